@@ -219,8 +219,8 @@ def info(
     Example: facerec info digits.mat --report digits/
     """
     from facerec.data.loading import exists
-    from facerec.recognition.storage.archive import is_model_file
     from facerec.recognition.storage.model_file import read_model
+    from facerec.storage.archive import is_model_file
     from facerec.workflows.data_info import describe_data
     from facerec.workflows.info import describe
 

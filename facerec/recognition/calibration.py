@@ -12,7 +12,7 @@ from facerec.data.labels import renumbered
 from facerec.errors import FacerecError, warn
 from facerec.progress import track
 from facerec.recognition.heads import Gallery
-from facerec.recognition.stored_part import ArraySchema, StoredPart
+from facerec.storage.stored_part import ArraySchema, StoredPart
 from facerec.subspace.discriminants import pair_cosines
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import numpy as np
 from facerec.imaging.deskewing import deskewed
 from facerec.imaging.lighting import evenly_lit
 from facerec.parallel import on_all_cores
-from facerec.recognition.stored_part import StoredPart
+from facerec.storage.stored_part import StoredPart
 from facerec.subspace.blocks import slices
 
 

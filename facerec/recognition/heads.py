@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from facerec.recognition.stored_part import ArraySchema, StoredPart
+from facerec.storage.stored_part import ArraySchema, StoredPart
 from facerec.subspace.neighbors.search import METRICS, nearest
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from facerec.recognition.recognizer import Recognizer, read_recognizer
-from facerec.recognition.storage.archive import content_of
-from facerec.recognition.storage.estimator_file import read_estimator, write_estimator
+from facerec.storage.archive import content_of
+from facerec.storage.estimator_file import read_estimator, write_estimator
 from facerec.subspace.denoising.denoiser import Denoiser
 from facerec.subspace.pca.estimator import PCA
 

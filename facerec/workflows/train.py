@@ -17,12 +17,12 @@ from facerec.imaging.preparation import FACE_SIZE
 from facerec.recognition.evaluation.forecast import Forecast, forecast
 from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.model import Model
-from facerec.recognition.storage.archive import check_destination
 from facerec.recognition.storage.model_file import write_model
 from facerec.recognition.training import fitting
 from facerec.recognition.training.background import BackgroundChoice
 from facerec.recognition.training.dask_scheduler import on_cluster
 from facerec.report.result import Result
+from facerec.storage.archive import check_destination
 from facerec.workflows.info import describe
 
 CLOSE_CROP = 0.33  # a face that was cut out takes at least this share of its picture

@@ -14,7 +14,7 @@ from facerec.imaging.preparation import Preparation
 from facerec.recognition.features import Features, Pixels
 from facerec.recognition.heads import Background, Gallery, Head
 from facerec.recognition.methods import METHODS
-from facerec.recognition.stored_part import StoredPart
+from facerec.storage.stored_part import StoredPart
 from facerec.subspace.neighbors.search import check_search
 
 

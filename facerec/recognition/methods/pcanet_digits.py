@@ -12,7 +12,7 @@ from facerec.imaging.deskewing import deskewed
 from facerec.imaging.geometry import with_area
 from facerec.recognition.features import Features
 from facerec.recognition.heads import Gallery, Head
-from facerec.recognition.stored_part import ArraySchema
+from facerec.storage.stored_part import ArraySchema
 from facerec.subspace.blocks import slices
 
 MAX_SVM_IMAGES, MAX_SVM_LABELS = 250_000, 500  # its time grows with the square of each

@@ -11,7 +11,7 @@ from facerec.imaging import filters
 from facerec.imaging.geometry import with_area
 from facerec.parallel import on_all_cores
 from facerec.recognition.features import Features
-from facerec.recognition.stored_part import ArraySchema
+from facerec.storage.stored_part import ArraySchema
 from facerec.subspace.blocks import slices
 
 SMALL, LARGE = 2500, 9000  # pixels: one size for the face's shapes, and one for its texture

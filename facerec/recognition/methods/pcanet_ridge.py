@@ -7,7 +7,7 @@ import numpy as np
 
 from facerec.data.labels import renumbered
 from facerec.recognition.heads import Background, BestGuesses, Gallery, Head
-from facerec.recognition.stored_part import ArraySchema
+from facerec.storage.stored_part import ArraySchema
 from facerec.subspace.discriminants import ridge_weights
 
 

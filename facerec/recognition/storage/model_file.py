@@ -18,7 +18,8 @@ from facerec.recognition.heads import Gallery, Head
 from facerec.recognition.methods import METHODS
 from facerec.recognition.methods.method import MethodChoice, method_named
 from facerec.recognition.model import Model, thumbnails
-from facerec.recognition.storage.archive import (
+from facerec.recognition.storage.migrations import upgraded_header, upgraded_model
+from facerec.storage.archive import (
     NewerModelError,
     known_fields,
     opened,
@@ -26,8 +27,7 @@ from facerec.recognition.storage.archive import (
     read_array,
     write,
 )
-from facerec.recognition.storage.migrations import upgraded_header, upgraded_model
-from facerec.recognition.stored_part import ArraySchema, StoredPart, check_shapes
+from facerec.storage.stored_part import ArraySchema, StoredPart, check_shapes
 
 ROLES = {"features": Features, "head": Head, "calibration": Calibration}
 

@@ -13,8 +13,8 @@ from facerec.errors import FacerecError
 from facerec.files import protect
 from facerec.imaging.geometry import Size
 from facerec.imaging.preparation import Preparation
-from facerec.recognition.storage.archive import check_destination, opened
-from facerec.recognition.storage.estimator_file import read_estimator, write_estimator
+from facerec.storage.archive import check_destination, opened
+from facerec.storage.estimator_file import read_estimator, write_estimator
 from facerec.subspace.denoising.denoiser import Denoiser
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from facerec.data.tables import Table
 from facerec.errors import FacerecError, counted
-from facerec.recognition.storage.archive import check_destination
-from facerec.recognition.storage.estimator_file import write_estimator
 from facerec.report.result import Result
+from facerec.storage.archive import check_destination
+from facerec.storage.estimator_file import write_estimator
 from facerec.subspace.pca.estimator import PCA, gap_model, plain_pca
 from facerec.subspace.pca.outliers import FEWEST_ROWS, fit_detector
 from facerec.subspace.pca.rank import count_for_fraction, gavish_donoho, parallel_analysis

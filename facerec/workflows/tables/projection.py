@@ -9,8 +9,8 @@ from pandas import DataFrame
 from facerec.data.tables import find_column
 from facerec.errors import FacerecError, counted
 from facerec.files import protect
-from facerec.recognition.storage.estimator_file import read_estimator
 from facerec.report.result import Result
+from facerec.storage.estimator_file import read_estimator
 from facerec.subspace.pca.estimator import PCA, gap_model, own_model
 from facerec.subspace.pca.outliers import detector_from_theory
 from facerec.workflows.tables.colouring import colouring

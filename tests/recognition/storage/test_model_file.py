@@ -176,7 +176,7 @@ def test_a_changed_byte_is_refused_or_harmless(tmp_path):
 
 
 def test_a_model_over_the_limit_is_not_unpacked(monkeypatch):
-    monkeypatch.setattr("facerec.recognition.storage.archive.MAX_ARRAY_BYTES", 1000)
+    monkeypatch.setattr("facerec.storage.archive.MAX_ARRAY_BYTES", 1000)
     with pytest.raises(FacerecError, match="over 1,000 bytes"):
         load_model(SAVED)
 

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from facerec.errors import FacerecError
 from facerec.imaging.preparation import Preparation
-from facerec.recognition.storage import archive
+from facerec.storage import archive
 from facerec.subspace.denoising import methods, noise, restoration
 from facerec.subspace.denoising.clipping import PixelRange
 from facerec.subspace.denoising.denoiser import Denoiser

@@ -11,7 +11,7 @@ from sklearn.datasets import load_wine
 from sklearn.exceptions import NotFittedError
 
 from facerec import PCA, Denoiser, FacerecError, load_model, save_model
-from facerec.recognition.storage.estimator_file import PARTS
+from facerec.storage.estimator_file import PARTS
 from facerec.subspace.denoising.denoiser import restore
 
 SAVED = Path(__file__).parent / "saved_estimators"
