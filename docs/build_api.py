@@ -23,12 +23,25 @@ the number of images or rows, H and W an image's height and width, D the number 
 columns, and ℓ the number of principal components. The page is written from the docstrings, and the
 tests run its examples.
 """
+# Other packages of facerec use these, so they have no underscore, but a user does not need them.
+INTERNAL = {
+    "Dataset.is_from_files",
+    "Dataset.prepared",
+    "Recognizer.training_images",
+    "image_rows",
+    "thumbnail_map",
+}
+
+
+def is_public(thing: Any) -> bool:
+    function = getattr(thing, "fget", None) or getattr(thing, "func", thing)
+    return callable(function) and function.__qualname__ not in INTERNAL
 
 
 def chapters() -> dict[str, dict[str, Any]]:
     def public(module: Any) -> dict[str, Any]:
         named = {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
-        return {name: thing for name, thing in named.items() if callable(thing)}
+        return {name: thing for name, thing in named.items() if is_public(thing)}
 
     returned = (Preparation, Match, Neighbor, PageReading, DigitReading, Verdict, Result)
     return {
@@ -45,7 +58,8 @@ def members(kind: Any) -> Iterator[tuple[str, Any]]:
         for name, member in vars(kind).items():
             member = getattr(member, "__func__", member)
             is_property = isinstance(member, property | cached_property)
-            if (is_property or inspect.isfunction(member)) and member.__doc__ and name[0] != "_":
+            is_documented = (is_property or inspect.isfunction(member)) and member.__doc__
+            if is_documented and name[0] != "_" and is_public(member):
                 yield name, member
 
 

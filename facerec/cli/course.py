@@ -25,7 +25,7 @@ def assign(
 
     Example: facerec assign ada/ --seed 1 --key keys/ada/
     """
-    from facerec.sheet.course.assignment import write_assignment
+    from facerec.course.assignment import write_assignment
 
     with in_language(lang):
         write_assignment(folder, seed, key)
@@ -56,7 +56,7 @@ def check(
 
     Example: facerec check solution.py
     """
-    from facerec.sheet.course import checking
+    from facerec.course import checking
 
     found = {path: checking.solutions_in(path) for path in solutions}
     files = list(dict.fromkeys(file for files in found.values() for file in files))

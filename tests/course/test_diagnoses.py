@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from facerec.sheet.course.probe import plain
-from facerec.sheet.course.tasks import TASKS
+from facerec.course.probe import plain
+from facerec.course.tasks import TASKS
 
 BY_NAME = {task.name: task for task in TASKS}
 SEEDS = range(5)

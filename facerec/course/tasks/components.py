@@ -1,25 +1,71 @@
-"""The mean, the principal components and their variances."""
+"""The tasks that lead from images to their principal components, and to a choice of ℓ."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from facerec import figures
-from facerec.figures.canvas import blank
-from facerec.report.result import Result
-from facerec.sheet.course.material import Material, random_rows
-from facerec.sheet.course.task import (
+from facerec.course.material import Material, random_rows
+from facerec.course.task import (
     TOLERANCE,
     Arguments,
+    SingleAnswerTask,
     Task,
     close,
     named_parts,
 )
+from facerec.figures.canvas import blank
+from facerec.report.result import Result
 from facerec.subspace.pca.estimator import PCA
+from facerec.subspace.pca.rank import count_for_fraction
 from facerec.translation import tr, translatable
 
 SHOWN = 6
+SHARES = (0.8, 0.95)
+
+
+class DesignMatrixTask(SingleAnswerTask):
+    name, parameters = "design_matrix", "images"
+    title = translatable("The design matrix")
+    contract = translatable(
+        "The array images has the shape (N, height, width). Return an array of floats of shape "
+        "(N, D), where D is height times width. Each row holds one image, read line by line from "
+        "the top, with its grey levels unchanged."
+    )
+    question = translatable(
+        "Make the design matrices X_train, X_test and X_noisy from the three sets of images. What "
+        "are N and D for X_train, and how many components can it have at most?"
+    )
+    model_answer = "return images.reshape(len(images), -1).astype(float)"
+
+    def answer(self, key: Result, material: Material) -> None:
+        count, width = material.X_train.shape
+        key.numbers = {"N": count, "D": width, "rank": material.pca.n_components_}
+        key.headline = tr(
+            "N is {N} and D is {D:,}. The centred rows add up to zero, so there are at most "
+            "N − 1 = {rank} components.",
+            **key.numbers,
+        )
+
+    def trials(self, rng: np.random.Generator) -> list[Arguments]:
+        return [(rng.integers(0, 256, shape, np.uint8),) for shape in ((5, 4, 3), (2, 6, 7))]
+
+    def reference(self, *arguments: Any) -> np.ndarray:
+        (images,) = arguments
+        return images.reshape(len(images), -1)
+
+    def mistakes(self) -> Mapping[str, Callable[..., Any]]:
+        right = self.reference
+        return {
+            tr("The images are in the columns. Each belongs in a row."): lambda x: right(x).T,
+            tr("Each image is read column by column, and not line by line."): (
+                lambda x: right(x.transpose(0, 2, 1))
+            ),
+            tr("The grey levels are divided by 255. Keep them as they are."): (
+                lambda x: right(x) / 255
+            ),
+        }
 
 
 class PrincipalComponents(Task):
@@ -166,3 +212,49 @@ def _variances_hint(rows: int, spectrum: np.ndarray, variances: np.ndarray) -> s
         if any(close(variances, value) for value in values):
             return hint
     return tr("The components are right, but the variances are not their eigenvalues.")
+
+
+class VarianceShare(SingleAnswerTask):
+    name, parameters = "components_for_share", "variances, share"
+    title = translatable("Explained variance")
+    contract = translatable(
+        "The array variances holds the variances of all components, the largest first, and share "
+        "is a number between 0 and 1. Return the smallest l for which the first l variances add "
+        "up to at least that share of their total."
+    )
+    question = translatable(
+        "How many components explain 80% of the variance of X_train, and how many explain 95%?"
+    )
+    model_answer = "return int(np.argmax(np.cumsum(variances) >= share * np.sum(variances))) + 1"
+
+    def answer(self, key: Result, material: Material) -> None:
+        counts = [self.reference(material.pca.explained_variance_, share) for share in SHARES]
+        key.numbers = {"shares": SHARES, "components": counts}
+        key.headline = tr(
+            "It takes {fewer} components for 80%, and {more} for 95%.",
+            fewer=counts[0],
+            more=counts[1],
+        )
+
+    def trials(self, rng: np.random.Generator) -> list[Arguments]:
+        spectra = np.sort(rng.exponential(10, (4, 30)) ** 2)[:, ::-1]
+        exactly_reached = (np.array([8.0, 4, 2, 1, 1]), 0.75)
+        return [*zip(spectra, (0.5, 0.8, 0.9, 0.99), strict=True), exactly_reached]
+
+    def reference(self, *arguments: Any) -> int:
+        variances, share = arguments
+        return count_for_fraction(variances, share * variances.sum())
+
+    def mistakes(self) -> Mapping[str, Callable[..., Any]]:
+        right = self.reference
+        return {
+            tr("The result is one too small. An index counts from 0, and l counts from 1."): (
+                lambda variances, share: right(variances, share) - 1
+            ),
+            tr("A sum that reaches the share exactly is enough. Compare with >=."): (
+                lambda variances, share: right(variances, share + 1e-9)
+            ),
+            tr("The variances are squared once more. Add them up as they are."): (
+                lambda variances, share: right(variances**2, share)
+            ),
+        }

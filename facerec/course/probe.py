@@ -6,7 +6,6 @@ the process ends and leaves its stack in FOLDER/stack.
 """
 
 import ast
-import builtins
 import faulthandler
 import json
 import pickle
@@ -122,6 +121,7 @@ def plain(value: Any) -> Any:
 def outcomes(path: Path, calls: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
     module = sys.modules["solution"] = ModuleType("solution")
     module.__file__, names, faults = str(path), vars(module), []
+    names["input"] = refuse("input()")
     try:
         if path.suffix.lower() == ".ipynb":
             faults = [failure(error) for error in load_notebook(path, names, set(calls))]
@@ -144,7 +144,6 @@ def outcomes(path: Path, calls: dict[str, list[Any]]) -> Iterator[dict[str, Any]
 def main(folder: Path) -> None:
     path, calls, seconds, memory = pickle.loads((folder / "job").read_bytes())
     warnings.simplefilter("ignore")
-    vars(builtins)["input"] = refuse("input()")
     with suppress(OSError):  # it is met again when the file is loaded
         if b"matplotlib" in path.read_bytes():  # it is slow to import
             from matplotlib import pyplot

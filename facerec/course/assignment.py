@@ -7,6 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from facerec.course.material import SIGMA, Material
+from facerec.course.task import Task
+from facerec.course.tasks import TASKS
 from facerec.errors import FacerecError, warn
 from facerec.figures.style import styled
 from facerec.files import write_files
@@ -14,9 +17,6 @@ from facerec.report import latex, page
 from facerec.report.folder import check_report_folder, write_report
 from facerec.report.records import as_csv, record_of, summary, utf8
 from facerec.report.result import Result
-from facerec.sheet.course.material import SIGMA, Material
-from facerec.sheet.course.task import Task
-from facerec.sheet.course.tasks import TASKS
 from facerec.translation import tr
 
 STUDENTS_WORK = ("solution.py", "solution.ipynb")

@@ -11,8 +11,8 @@ import nbformat
 import numpy as np
 import pytest
 
-from facerec.sheet.course.assignment import write_assignment
-from facerec.sheet.course.tasks import TASKS
+from facerec.course.assignment import write_assignment
+from facerec.course.tasks import TASKS
 
 NAMES = [task.name for task in TASKS]
 ENCODE = "def encode(X, mean, components):\n    return (X - mean) @ components.T\n"

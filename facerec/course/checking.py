@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
+from facerec.course import probe
+from facerec.course.task import Arguments
+from facerec.course.tasks import TASKS
 from facerec.errors import FacerecError
 from facerec.parallel import in_order
 from facerec.progress import track
 from facerec.report.records import as_csv
-from facerec.sheet.course import probe
-from facerec.sheet.course.task import Arguments
-from facerec.sheet.course.tasks import TASKS
 from facerec.translation import tr
 
 MEMORY_BYTES = 2 * 2**30

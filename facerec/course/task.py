@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from facerec.course.material import Material
 from facerec.report.result import Result
-from facerec.sheet.course.material import Material
 from facerec.translation import tr
 
 TOLERANCE = 1e-4  # relative to the largest value; arithmetic in float32 passes

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from facerec.report.result import Result
-from facerec.sheet.course.material import Material
-from facerec.sheet.course.task import (
+from facerec.course.material import Material
+from facerec.course.task import (
     Arguments,
     Task,
     close,
     named_parts,
 )
+from facerec.report.result import Result
 from facerec.subspace.pca.estimator import PCA
 from facerec.translation import tr, translatable
 
