@@ -130,7 +130,7 @@ def evaluate(
     Example: facerec evaluate faces.model orl:test
     """
     from facerec.data.loading import load_prepared
-    from facerec.recognition.storage.model_file import read_model
+    from facerec.recognition.model_file import read_model
     from facerec.workflows.evaluate.accuracy import evaluate
 
     trained = read_model(model)
@@ -219,7 +219,7 @@ def info(
     Example: facerec info digits.mat --report digits/
     """
     from facerec.data.loading import exists
-    from facerec.recognition.storage.model_file import read_model
+    from facerec.recognition.model_file import read_model
     from facerec.storage.archive import is_model_file
     from facerec.workflows.data_info import describe_data
     from facerec.workflows.info import describe

@@ -30,7 +30,7 @@ def read(
 
     Example: facerec read digits.model page.jpg --annotate drawn/
     """
-    from facerec.recognition.storage.model_file import read_model
+    from facerec.recognition.model_file import read_model
     from facerec.workflows.read import describe, read_files, write_annotated
 
     files = read_files(read_model(model), inputs, reading.levels)

@@ -55,7 +55,7 @@ def predict(
 
     Example: facerec predict faces.model photo.jpg more-photos/ --false-accept 0.05
     """
-    from facerec.recognition.storage.model_file import read_model
+    from facerec.recognition.model_file import read_model
     from facerec.workflows.predict import outputs
     from facerec.workflows.predict.answers import answers, open_inputs, record
 
@@ -127,7 +127,7 @@ def verify(
 
     Example: facerec verify faces.model passport.jpg holiday.jpg
     """
-    from facerec.recognition.storage.model_file import read_model
+    from facerec.recognition.model_file import read_model
     from facerec.recognition.verification import verify
 
     verdict = verify(read_model(model), first, second, false_accept, reading.levels)

@@ -23,13 +23,13 @@ from facerec.data.labels import check_label_count, labels_of
 from facerec.errors import FacerecError, warn
 from facerec.imaging.geometry import Box, Size, checked_crop, checked_size
 from facerec.imaging.preparation import Preparation
-from facerec.recognition.enrollment import enrolled, without
 from facerec.recognition.matching import Match, matches
 from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.model import Model
+from facerec.recognition.model_file import encoded, read_model, write_model
 from facerec.recognition.reading import PageReading, read_page
-from facerec.recognition.storage.model_file import encoded, read_model, write_model
 from facerec.recognition.training.background import BackgroundChoice
+from facerec.recognition.training.enrollment import enrolled, without
 from facerec.recognition.training.fitting import train
 from facerec.recognition.verification import Verdict, verify
 

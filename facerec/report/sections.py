@@ -18,7 +18,7 @@ from facerec.figures.charts import bars, names_that_fit
 from facerec.figures.pictures import about_grey
 from facerec.figures.style import GREY
 from facerec.imaging.geometry import fitted
-from facerec.recognition.evaluation.metrics import Evaluation
+from facerec.recognition.evaluation import Evaluation
 from facerec.recognition.model import Model
 from facerec.report.blocks import ImageRow
 from facerec.report.result import Result, by_column

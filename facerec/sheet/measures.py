@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from facerec.recognition.evaluation.metrics import Evaluation
+from facerec.recognition.evaluation import Evaluation
 from facerec.report.result import Result
 from facerec.translation import tr
 

@@ -8,10 +8,10 @@ from facerec.data.inputs import as_dataset, true_labels
 from facerec.errors import FacerecError
 from facerec.imaging.levels import EIGHT_BITS
 from facerec.imaging.preparation import Preparation
-from facerec.recognition.evaluation.comparison import cross_validated
-from facerec.recognition.evaluation.metrics import Evaluation, majority_baseline
+from facerec.recognition.evaluation import Evaluation, majority_baseline
 from facerec.recognition.methods import METHODS
 from facerec.recognition.methods.method import MethodChoice, method_named
+from facerec.recognition.training.comparison import cross_validated
 from facerec.recognition.training.cross_validation import folds
 from facerec.report.result import Result
 from facerec.subspace.sampling import random_rows

@@ -16,7 +16,7 @@ from facerec.imaging.finders import DEFAULT_FINDERS
 from facerec.imaging.preparation import FACE_SIZE, Preparation
 from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.model import Model
-from facerec.recognition.storage.model_file import read_model, write_model
+from facerec.recognition.model_file import read_model, write_model
 
 STRANGERS = [f"s{person}" for person in range(33, 41)]  # left out, so that "unknown" can be seen
 SAMPLED_PEOPLE = [f"s{person}" for person in range(1, 17)] + STRANGERS

@@ -13,10 +13,10 @@ from facerec.data.selection import usable
 from facerec.errors import FacerecError, some
 from facerec.imaging.levels import Levels
 from facerec.imaging.preparation import Preparation
-from facerec.recognition.enrollment import enrolled, without
 from facerec.recognition.model import Model
+from facerec.recognition.model_file import change_model
 from facerec.recognition.reading import paired_with_text
-from facerec.recognition.storage.model_file import change_model
+from facerec.recognition.training.enrollment import enrolled, without
 from facerec.recognition.training.main_faces import with_face_number
 
 CAMERA_NAME = re.compile(r"(img|image|dsc[fn]?|pxl|photo|screenshot)?[0-9 _-]*", re.I)

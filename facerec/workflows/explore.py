@@ -15,8 +15,8 @@ from facerec.imaging.geometry import View, shrunk_to
 from facerec.imaging.levels import EIGHT_BITS, to_uint8
 from facerec.recognition.matching import Match, matches
 from facerec.recognition.model import Model
+from facerec.recognition.model_file import read_model
 from facerec.recognition.reading import as_reading, cut_page
-from facerec.recognition.storage.model_file import read_model
 from facerec.subspace.sampling import random_rows
 from facerec.workflows.demo import DEMO, demo_model, samples_for
 from facerec.workflows.info import describe

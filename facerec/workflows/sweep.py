@@ -9,7 +9,7 @@ from facerec.data.inputs import true_labels
 from facerec.data.loading import load_dataset, load_prepared
 from facerec.data.selection import usable
 from facerec.errors import FacerecError, warn
-from facerec.recognition.evaluation.metrics import majority_baseline
+from facerec.recognition.evaluation import majority_baseline
 from facerec.recognition.training.design_matrix import DesignMatrix, pixels
 from facerec.report.result import Result
 from facerec.subspace.neighbors.sweep import accuracy_of_scores

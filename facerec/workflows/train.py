@@ -14,10 +14,10 @@ from facerec.imaging.digits.framing import looks_handwritten
 from facerec.imaging.finders import DEFAULT_FINDERS, finder_named
 from facerec.imaging.geometry import shrunk_to
 from facerec.imaging.preparation import FACE_SIZE
-from facerec.recognition.evaluation.forecast import Forecast, forecast
+from facerec.recognition.evaluation import Forecast, forecast
 from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.model import Model
-from facerec.recognition.storage.model_file import write_model
+from facerec.recognition.model_file import write_model
 from facerec.recognition.training import fitting
 from facerec.recognition.training.background import BackgroundChoice
 from facerec.recognition.training.dask_scheduler import on_cluster

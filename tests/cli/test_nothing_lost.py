@@ -12,7 +12,7 @@ from PIL import Image
 
 from facerec import Recognizer, files, load_model
 from facerec.cli import with_wildcards_expanded
-from facerec.recognition.storage.model_file import change_model
+from facerec.recognition.model_file import change_model
 from facerec.workflows.denoise import cleaning, destinations
 
 pytestmark = pytest.mark.filterwarnings("ignore::facerec.FacerecWarning")

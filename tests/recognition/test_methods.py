@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 from facerec import FacerecError, FacerecWarning, Recognizer, load_dataset
 from facerec.recognition.heads import Gallery
-from facerec.recognition.methods.pcanet_digits import SupportVectorMachine
+from facerec.recognition.methods.pcanet.digits import SupportVectorMachine
 from facerec.recognition.training.cross_validation import folds
 
 

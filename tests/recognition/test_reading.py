@@ -10,8 +10,8 @@ from scipy.ndimage import label
 from facerec import Dataset, FacerecError, Recognizer, load_dataset, load_model
 from facerec.data.handwriting.drawing import drawn_digits, printed, written
 from facerec.data.handwriting.styles import STYLES
-from facerec.recognition.enrollment import without
-from facerec.recognition.storage.model_file import read_model
+from facerec.recognition.model_file import read_model
+from facerec.recognition.training.enrollment import without
 from facerec.recognition.unsure import distance_limit
 
 HAND = dict(

@@ -2,7 +2,7 @@ import pytest
 
 import facerec
 from facerec.recognition.methods.method import MethodChoice
-from facerec.recognition.storage.model_file import encoded
+from facerec.recognition.model_file import encoded
 from facerec.workflows import demo
 
 

@@ -6,7 +6,7 @@ from facerec.data.dataset import Dataset, read_views, spread_sample, with_main_f
 from facerec.data.sources import or_raise
 from facerec.errors import FacerecError, warn
 from facerec.imaging.geometry import View
-from facerec.recognition.methods.pcanet_faces import CodeHistograms
+from facerec.recognition.methods.pcanet.faces import CodeHistograms
 from facerec.recognition.model import Model
 from facerec.recognition.training.background import unit_rows
 

@@ -10,8 +10,7 @@ from facerec.errors import TooLittleDataError
 from facerec.figures.canvas import blank
 from facerec.figures.charts import roc_curves
 from facerec.progress import track
-from facerec.recognition.evaluation.metrics import Evaluation, Roc, majority_baseline
-from facerec.recognition.evaluation.scoring import predict_labelled
+from facerec.recognition.evaluation import Evaluation, Roc, majority_baseline, predict_labelled
 from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.training import fitting
 from facerec.report.result import Result

@@ -4,7 +4,7 @@ import numpy as np
 
 from facerec import figures
 from facerec.figures.canvas import blank
-from facerec.recognition.evaluation.metrics import Evaluation, majority_baseline
+from facerec.recognition.evaluation import Evaluation, majority_baseline
 from facerec.recognition.recognizer import Recognizer
 from facerec.report.result import Result
 from facerec.report.sections import add_accuracy_curve, add_confusions

@@ -11,7 +11,7 @@ from facerec.data.dataset import Dataset
 from facerec.figures.canvas import blank, panels
 from facerec.figures.maps import add_colour_bar
 from facerec.progress import track
-from facerec.recognition.evaluation.metrics import Evaluation, majority_baseline
+from facerec.recognition.evaluation import Evaluation, majority_baseline
 from facerec.recognition.recognizer import Recognizer
 from facerec.report.result import Result
 from facerec.report.sections import add_accuracy_curve, add_confusions

@@ -7,8 +7,14 @@ import numpy as np
 from facerec.data.dataset import Dataset
 from facerec.data.inputs import true_labels
 from facerec.errors import warn
-from facerec.recognition.evaluation.metrics import Evaluation, Roc, majority_baseline
-from facerec.recognition.evaluation.scoring import UNKNOWN, Predictions, predict_labelled
+from facerec.recognition.evaluation import (
+    UNKNOWN,
+    Evaluation,
+    Predictions,
+    Roc,
+    majority_baseline,
+    predict_labelled,
+)
 from facerec.recognition.model import Model
 from facerec.report.result import Result, by_column
 

@@ -8,8 +8,7 @@ import numpy as np
 from facerec.data.dataset import Dataset, read_each
 from facerec.data.labels import positions
 from facerec.data.sources import or_raise
-from facerec.recognition.evaluation.metrics import Evaluation
-from facerec.recognition.evaluation.scoring import Judged
+from facerec.recognition.evaluation import Evaluation, Judged
 from facerec.recognition.model import Model
 from facerec.report.blocks import ImageRow
 from facerec.report.result import Result, by_column

@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 
 from facerec import Dataset, FacerecError, FacerecWarning, Recognizer, load_dataset, load_model
 from facerec.recognition.heads import Background
-from facerec.recognition.methods.pcanet_ridge import RidgeWithBackground
+from facerec.recognition.methods.pcanet.ridge import RidgeWithBackground
 from facerec.subspace.discriminants import RIDGE
 
 PERSON, PHOTO = np.divmod(np.arange(400), 10)

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from facerec.recognition.evaluation.metrics import Evaluation, majority_baseline
+from facerec.recognition.evaluation import Evaluation, majority_baseline
 
 TRUTH = np.array(["s10"] * 5 + ["s2"] * 3 + ["s1"])
 PREDICTED = np.array(["s10", "s10", "s2", "s2", "s3", "s2", "s2", "s2", "s10"], dtype=object)

@@ -3,7 +3,7 @@
 import math
 import zipfile
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from facerec.files import check_file, locked, write_files
 from facerec.imaging.finders import FINDERS
+from facerec.imaging.levels import COUNTS, EIGHT_BITS
 from facerec.imaging.preparation import Preparation
 from facerec.recognition.calibration import Calibration
 from facerec.recognition.features import Features
@@ -18,7 +19,6 @@ from facerec.recognition.heads import Gallery, Head
 from facerec.recognition.methods import METHODS
 from facerec.recognition.methods.method import MethodChoice, method_named
 from facerec.recognition.model import Model, thumbnails
-from facerec.recognition.storage.migrations import upgraded_header, upgraded_model
 from facerec.storage.archive import (
     NewerModelError,
     known_fields,
@@ -28,6 +28,19 @@ from facerec.storage.archive import (
     write,
 )
 from facerec.storage.stored_part import ArraySchema, StoredPart, check_shapes
+
+
+def upgraded_header(header: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had one finder for faces and one for digits, and stored only whether it was on."""
+    if header["version"] > 1:
+        return header
+    preparation, finder = header["preparation"], None
+    if preparation.get("detect"):
+        finder = "lbp-cascade"
+    elif preparation.get("handwriting"):
+        finder = "heaviest-stroke"
+    return header | {"preparation": preparation | {"finder": finder}}
+
 
 ROLES = {"features": Features, "head": Head, "calibration": Calibration}
 
@@ -169,3 +182,13 @@ def _check_values(model: Model, sizes: dict[str, int]) -> None:
 
 def _is_texts(value: object) -> bool:
     return isinstance(value, list) and all(type(text) is str for text in value)
+
+
+def upgraded_model(model: Model, version: int) -> Model:
+    """Version 1 read levels of 0..16 as nearly black. A model that learnt from such still does."""
+    if version > 1 or model.preparation.handwriting:
+        return model
+    brightest = (model.thumbnails if model.thumbnails.size else model.mean).max()
+    if brightest > COUNTS.white:
+        return model
+    return replace(model, preparation=replace(model.preparation, levels=EIGHT_BITS))

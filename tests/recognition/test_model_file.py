@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from facerec import FacerecError, FacerecWarning, Recognizer, load_dataset, load_model
-from facerec.recognition.storage import model_file
+from facerec.recognition import model_file
 
 SAVED = Path(__file__).parent / "saved" / "eigen-v1.model"
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from facerec import Dataset, FacerecError, Recognizer, load_dataset
-from facerec.recognition.evaluation.comparison import cross_validated
 from facerec.recognition.methods.method import MethodChoice
+from facerec.recognition.training.comparison import cross_validated
 from facerec.recognition.training.cross_validation import folds
 
 CHOICES = [

@@ -6,13 +6,13 @@ from facerec.data.dataset import Dataset, spread_sample
 from facerec.recognition.features import Features
 from facerec.recognition.heads import Head
 from facerec.recognition.methods.method import Method, MethodChoice
-from facerec.recognition.methods.pcanet_digits import (
+from facerec.recognition.methods.pcanet.digits import (
     PooledDirections,
     SupportVectorMachine,
     check_svm_size,
 )
-from facerec.recognition.methods.pcanet_faces import CodeHistograms, ReducedHistograms
-from facerec.recognition.methods.pcanet_ridge import Ridge, RidgeWithBackground
+from facerec.recognition.methods.pcanet.faces import CodeHistograms, ReducedHistograms
+from facerec.recognition.methods.pcanet.ridge import Ridge, RidgeWithBackground
 
 FILTER_DIGITS, FILTER_FACES = 500, 20  # more images would not change the filters
 

@@ -1,1 +1,0 @@
-"""Measuring how well a model labels images."""
