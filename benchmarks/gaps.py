@@ -15,7 +15,6 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 
 import facerec
-from facerec.data.dataset import read_views
 from facerec.imaging.masks import Mask
 from facerec.recognition.masking import filled_views
 from facerec.recognition.matching import matches
@@ -98,7 +97,7 @@ def recognition() -> None:
     barred = facerec.Dataset.from_arrays(np.where(hole, 0, test.images), test.labels)
     for method, count in (("eigen", 50), ("fisher", None), ("pcanet", None)):
         model = fitting.train(MethodChoice(method, count), train, calibrate=False)
-        ways = read_views(test), read_views(barred), filled_views(model, barred, Mask(hole, None))
+        ways = test.sightings(), barred.sightings(), filled_views(model, barred, Mask(hole, None))
         found = ([each[0].label for each in matches(model, views)] for views in ways)
         show(method, *(f"{np.mean(labels == test.labels):.1%}" for labels in found))
 

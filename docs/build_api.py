@@ -25,8 +25,18 @@ tests run its examples.
 """
 # Other packages of facerec use these, so they have no underscore, but a user does not need them.
 INTERNAL = {
+    "Dataset.chunks",
     "Dataset.is_from_files",
+    "Dataset.original_sizes",
+    "Dataset.originals",
+    "Dataset.paths",
+    "Dataset.picture",
     "Dataset.prepared",
+    "Dataset.sightings",
+    "Dataset.spread_sample",
+    "Dataset.usable",
+    "Dataset.views",
+    "Dataset.with_main_faces",
     "Recognizer.training_images",
     "image_rows",
     "thumbnail_map",

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from facerec.data.labels import coded
-from facerec.data.sources import Source, Views
-from facerec.errors import NothingFoundError
+from facerec.data.sources import Sighting, Source
 from facerec.imaging.levels import LevelHints, Levels
 from facerec.imaging.preparation import Preparation
 
@@ -23,7 +22,7 @@ class Collection:
     published_test: np.ndarray | None = None  # (N,) bool
     read_from: Sequence[Path] = ()  # the list, or the files of arrays
     levels: Levels | None = None  # as the user gave them
-    _found: dict[tuple[Preparation, int], Views] = field(default_factory=dict, init=False)
+    _found: dict[tuple[Preparation, int], Sighting] = field(default_factory=dict, init=False)
 
     @property
     def files(self) -> list[Path]:
@@ -36,21 +35,20 @@ class Collection:
             return self.published_test
         return self.quarter(np.arange(len(self.labels)))
 
-    def views(
+    def sightings(
         self, rows: np.ndarray, preparation: Preparation, hints: LevelHints
-    ) -> Iterator[Views]:
+    ) -> Iterator[Sighting]:
         """Training reads each photo several times, so the faces that are found in it are kept."""
         if not preparation.detect:
-            yield from self.source.views(rows, preparation, hints)
+            yield from self.source.sightings(rows, preparation, hints)
             return
         known = [self._found.get((preparation, row)) for row in rows.tolist()]
-        fresh = self.source.views(rows[[not views for views in known]], preparation, hints)
+        fresh = self.source.sightings(rows[[not kept for kept in known]], preparation, hints)
         for row, kept in zip(rows.tolist(), known, strict=True):
-            views = kept or next(fresh)
-            is_read = isinstance(views, list | NothingFoundError)
-            if is_read and len(self._found) * np.prod(preparation.size) < KEPT_BYTES:
-                self._found[preparation, row] = views
-            yield views
+            sighting = kept or next(fresh)
+            if not sighting.error and len(self._found) * np.prod(preparation.size) < KEPT_BYTES:
+                self._found[preparation, row] = sighting
+            yield sighting
 
     def quarter(self, rows: np.ndarray) -> np.ndarray:
         """A mask of those among these rows that are to be held out."""

@@ -14,9 +14,10 @@ from facerec.data.collection import Collection
 from facerec.data.default_preparation import choose_preparation, kind_of_size
 from facerec.data.in_memory import Images, source_of
 from facerec.data.labels import check_label_count, distinct, labels_of, legible
-from facerec.data.sources import BATCH_PIXELS, Source, Views, or_raise
-from facerec.errors import FacerecError
+from facerec.data.sources import BATCH_PIXELS, Sighting, Source
+from facerec.errors import FacerecError, some, warn
 from facerec.imaging.decoding import Picture
+from facerec.imaging.geometry import Size, View
 from facerec.imaging.levels import LevelHints, checked_levels
 from facerec.imaging.preparation import Preparation
 from facerec.progress import task, track
@@ -81,8 +82,7 @@ class Dataset:
             raise FacerecError("there are no images")
         check_label_count(len(source), names)
         if not (preparation.get("kind") or preparation.get("detect")):
-            first = source.sizes(np.arange(1))[0]
-            preparation["kind"] = kind_of_size(or_raise(first))
+            preparation["kind"] = kind_of_size(source.size_of(0))
         collection, rows = Collection(source, names, levels=levels), np.arange(len(source))
         chosen = choose_preparation("arrays", collection, rows, **preparation)
         return cls("arrays", collection, rows, chosen)
@@ -111,6 +111,11 @@ class Dataset:
     def is_from_files(self) -> bool:
         """Whether each image is a file of its own, and not a part of an array or a table."""
         return len(self._source.paths) == len(self._source)
+
+    @property
+    def paths(self) -> list[Path]:
+        """The file of each image, for a data set that `is_from_files`."""
+        return [self._source.paths[row] for row in self._rows.tolist()]
 
     @cached_property
     def images(self) -> np.ndarray:
@@ -162,6 +167,82 @@ class Dataset:
             return self
         return Dataset(self.name, self._collection, self._rows, preparation)
 
+    def spread_sample(self, count: int) -> "Dataset":
+        """Evenly spaced images: all of them, or at least `count` and fewer than twice as many."""
+        return self.subset(slice(None, None, max(1, len(self) // count)))
+
+    def with_main_faces(self, faces: dict[int, int]) -> "Dataset":
+        """The same photos, of which those at these positions show only the face with that index."""
+        chosen = self.subset(slice(None))
+        chosen._faces = self._faces | {int(self._rows[at]): face for at, face in faces.items()}
+        return chosen
+
+    def usable(self, skip_bad: bool, is_training: bool = True) -> "Dataset":
+        """Without the photos in which no face is found, and with `skip_bad` the unreadable ones.
+
+        Unless `is_training`, the photos with no face stay in, since they count as mistakes.
+        """
+        faceless, bad = [], {}
+        for at, sighting in enumerate(self.sightings()):
+            if sighting.views or not (is_training or sighting.error):
+                continue
+            if sighting.reason == "no-face":
+                faceless.append(at)
+            elif skip_bad:
+                bad[at] = sighting
+            else:
+                sighting.require()
+        if len(bad) == len(self):
+            bad[0].require()
+        if len(bad) + len(faceless) == len(self):
+            raise FacerecError(f"{self.name}: no face is found in any photo")
+        for sighting in bad.values():
+            warn(f"skipped {sighting.message}")
+        kept = self.subset(np.delete(np.arange(len(self)), [*bad, *faceless]))
+        if faceless:
+            files = ", ".join(self.subset(faceless).files)
+            warn(
+                f"no face is found in {len(faceless):,} of {len(self):,} photos; left out: {files}"
+            )
+        if lost := sorted(set(distinct(self.labels)) - set(distinct(kept.labels))):
+            warn(f"{self.name}: no image is left of {some(lost, 10)}")
+        return kept
+
+    def chunks(self, size: int) -> list["Dataset"]:
+        """Runs of `size` images that are small enough to send to another process.
+
+        Each holds its own labels and absolute paths, and pixels only if they are in memory already.
+        """
+        chunks = []
+        for part in slices(len(self), size):
+            rows = self._rows[part]
+            own = Collection(self._source.part(rows), self.labels[part], levels=self._hints.given)
+            chunk = Dataset(self.name, own, np.arange(len(rows), dtype=np.int32), self.preparation)
+            if faces := self._faces:
+                chunk._faces = {at: faces[row] for at, row in enumerate(rows) if row in faces}
+            chunks.append(chunk)
+        return chunks
+
+    def sightings(self) -> Iterator[Sighting]:
+        """What each image shows. One that is unreadable or shows nothing does not stop the rest."""
+        return track(self._sightings(self._rows), "Reading images", len(self))
+
+    def views(self) -> Iterator[list[View]]:
+        """All that there is to recognise in each image. An image with nothing is an error."""
+        return (sighting.require() for sighting in self.sightings())
+
+    def originals(self) -> Iterator[Image.Image]:
+        """Each image in grey, before any step of its preparation."""
+        return self._source.greys(self._rows, self._hints)
+
+    def original_sizes(self) -> list[Size | None]:
+        """Each original's width and height, or None if it is unreadable."""
+        return self._source.sizes(self._rows)
+
+    def picture(self, at: int) -> Picture:
+        """One original, for work that decodes it in its own way. A file is not read yet."""
+        return self._source.picture(int(self._rows[at]), self._hints)
+
     @property
     def _source(self) -> Source:
         return self._collection.source
@@ -173,65 +254,12 @@ class Dataset:
     def _read(self, rows: np.ndarray) -> np.ndarray:
         if (images := self._source.ready(rows, self.preparation, self._hints)) is not None:
             return images
-        return np.array([or_raise(views)[0].pixels for views in self._views(rows)])
+        return np.array([sighting.require()[0].pixels for sighting in self._sightings(rows)])
 
-    def _views(self, rows: np.ndarray) -> Iterator[Views]:
-        found = self._collection.views(rows, self.preparation, self._hints)
-        for row, views in zip(rows.tolist(), found, strict=True):
-            yield [or_raise(views)[self._faces[row]]] if row in self._faces else views
-
-
-def with_main_faces(dataset: Dataset, faces: dict[int, int]) -> Dataset:
-    """The same photos, of which those at these positions show only the face with that index."""
-    chosen = dataset.subset(slice(None))
-    chosen._faces = dataset._faces | {int(dataset._rows[at]): face for at, face in faces.items()}
-    return chosen
-
-
-def spread_sample(dataset: Dataset, count: int) -> Dataset:
-    """Evenly spaced images: all of them, or at least `count` and fewer than twice as many."""
-    return dataset.subset(slice(None, None, max(1, len(dataset) // count)))
-
-
-def chunks(dataset: Dataset, size: int) -> list[Dataset]:
-    """Runs of `size` images that are small enough to send to another process.
-
-    Each holds its own labels and absolute paths, and pixels only if they are in memory already.
-    """
-    source, labels, levels = dataset._source, dataset._collection.labels, dataset._hints.given
-    parts = []
-    for part in slices(len(dataset), size):
-        rows = dataset._rows[part]
-        own = Collection(source.part(rows), labels[rows], levels=levels)
-        parts.append(
-            Dataset(dataset.name, own, np.arange(len(rows), dtype=np.int32), dataset.preparation)
-        )
-        if faces := dataset._faces:
-            parts[-1]._faces = {at: faces[row] for at, row in enumerate(rows) if row in faces}
-    return parts
-
-
-def paths_of(dataset: Dataset) -> list[Path]:
-    """The file of each image, for a data set that `is_from_files`."""
-    return [dataset._source.paths[row] for row in dataset._rows.tolist()]
-
-
-def picture_of(dataset: Dataset, at: int) -> Picture:
-    """One original, for work that decodes it in its own way. A file is not read yet."""
-    return dataset._source.picture(int(dataset._rows[at]), dataset._hints)
-
-
-def read_originals(dataset: Dataset) -> Iterator[Image.Image | FacerecError]:
-    """Each image in grey, before any step of its preparation."""
-    return dataset._source.greys(dataset._rows, dataset._hints)
-
-
-def read_views(dataset: Dataset) -> Iterator[Views]:
-    """All that there is to recognise in each image in turn, or the error that reading it gave."""
-    return track(dataset._views(dataset._rows), "Reading images", len(dataset))
-
-
-def read_each(dataset: Dataset) -> Iterator[np.ndarray | FacerecError]:
-    """Each image in turn, or the error that reading it gave."""
-    for views in read_views(dataset):
-        yield views if isinstance(views, FacerecError) else views[0].pixels
+    def _sightings(self, rows: np.ndarray) -> Iterator[Sighting]:
+        found = self._collection.sightings(rows, self.preparation, self._hints)
+        for row, sighting in zip(rows.tolist(), found, strict=True):
+            if row in self._faces:
+                yield Sighting([sighting.require()[self._faces[row]]])
+            else:
+                yield sighting

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from facerec.data.collection import Collection
-from facerec.data.sources import Source, or_raise
+from facerec.data.sources import Source
 from facerec.errors import FacerecError, held_warnings, some, warn
 from facerec.imaging.digits.framing import MNIST_SIDE, is_conventional, looks_handwritten
 from facerec.imaging.geometry import Box, Size, checked_crop, checked_size, shrunk_to
@@ -21,6 +21,7 @@ from facerec.imaging.preparation import (
     check_kind,
     check_switch,
 )
+from facerec.parallel import in_order
 
 LONGEST_SIDE = {"faces": 256, "digits": MNIST_SIDE}
 SAMPLE = 63  # so many images are looked at, to tell whether they are handwriting
@@ -74,13 +75,19 @@ def _sample(
     source: Source, rows: np.ndarray, hints: LevelHints, crop: Box | None
 ) -> list[Image.Image]:
     """Some of the originals, evenly spread. A bad one is reported later, when all are read."""
-    spread, sample = rows[:: max(1, -(-len(rows) // SAMPLE))], []
+
+    def thumbnail(row: int) -> Image.Image | None:
+        try:
+            (original,) = source.greys(np.array([row]), hints, None if crop else DECODED_SIDE)
+        except FacerecError:
+            return None
+        image = original.crop(crop)
+        image.thumbnail((512, 512))
+        return image
+
+    spread = rows[:: max(1, -(-len(rows) // SAMPLE))]
     with held_warnings():
-        for image in source.greys(spread, hints, None if crop else DECODED_SIDE):
-            if not isinstance(image, FacerecError):
-                sample.append(image.crop(crop))
-                sample[-1].thumbnail((512, 512))
-    return sample
+        return [image for image in in_order(thumbnail, spread.tolist()) if image is not None]
 
 
 def _is_framed(sample: list[Image.Image]) -> bool:
@@ -105,8 +112,8 @@ def _commonest_size(name: str, source: Source, rows: np.ndarray, is_deciding: bo
     If they are many, it comes only when `is_deciding`: the user has given no size and no crop.
     """
     each = source.sizes(rows)
-    known = {row: size for row, size in zip(rows, each, strict=True) if isinstance(size, tuple)}
-    sizes = Counter(known.values() or [or_raise(each[0])])
+    known = {row: size for row, size in zip(rows, each, strict=True) if size}
+    sizes = Counter(known.values() or [source.size_of(rows[0])])
     usual = sizes.most_common(1)[0][0]
     odd = [PurePath(source.name(row)).name for row, size in known.items() if size != usual]
     are_few = len(odd) <= FEW * len(rows)

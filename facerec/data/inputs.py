@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facerec.data.collection import Collection
-from facerec.data.dataset import Dataset, read_originals, read_views
+from facerec.data.dataset import Dataset
 from facerec.data.in_memory import Images, source_of
 from facerec.data.labels import check_label_count, labels_of
-from facerec.data.sources import or_raise
 from facerec.errors import FacerecError, warn
 from facerec.imaging.levels import Levels
 from facerec.imaging.preparation import Preparation
@@ -47,7 +46,7 @@ def without_datasets(images: Any) -> Images:
             elif item.preparation.cuts:
                 yield from item.images
             else:
-                yield from (np.asarray(or_raise(image)) for image in read_originals(item))
+                yield from map(np.asarray, item.originals())
 
     is_series = isinstance(images, list | tuple | Iterator) and not hasattr(images, "read")
     return each() if is_series else images
@@ -72,6 +71,6 @@ def true_labels(images: Input, labels: ArrayLike | None = None) -> np.ndarray:
 def warn_of_groups(dataset: Dataset) -> None:
     """Where only one face of a photo is used, say which."""
     if dataset.preparation.detect:
-        for file, views in zip(dataset.files, read_views(dataset), strict=True):
-            if isinstance(views, list) and len(views) > 1:
+        for file, sighting in zip(dataset.files, dataset.sightings(), strict=True):
+            if len(views := sighting.views) > 1:
                 warn(f"{file}: shows {len(views)} faces; the one in the box {views[0].box} is used")

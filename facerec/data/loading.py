@@ -3,8 +3,9 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from facerec.data.default_preparation import choose_preparation
 from facerec.data.formats.folders import images_under
 from facerec.data.formats.options import ReadOptions
 from facerec.data.formats.registry import holds_data_files, holds_images, read_path
+from facerec.data.labels import coded, composed
 from facerec.data.named import NAMED_SETS, NamedSet
-from facerec.data.selection import not_ignored, usable, with_enough_images
 from facerec.errors import FacerecError, warn
 from facerec.files import expanded, protect
 from facerec.imaging.decoding import is_image
@@ -93,7 +94,7 @@ def load_dataset(
     crop = own_crop if crop is None and not detect else crop
     preparation = choose_preparation(place, collection, rows, kind, size, squeeze, crop, detect)
     dataset = Dataset(name, collection, _of_half(name, collection, rows), preparation)
-    return usable(dataset, skip_bad) if skip_bad or detect else dataset
+    return dataset.usable(skip_bad) if skip_bad or detect else dataset
 
 
 def load_prepared(
@@ -107,7 +108,7 @@ def load_prepared(
     _, collection, rows, _ = _opened(data, size=preparation.size, **selection)
     protect(collection.files)
     dataset = Dataset(name, collection, _of_half(name, collection, rows), preparation)
-    return usable(dataset, skip_bad, is_training=False) if skip_bad else dataset
+    return dataset.usable(skip_bad, is_training=False) if skip_bad else dataset
 
 
 def _opened(
@@ -123,11 +124,38 @@ def _opened(
     options = ReadOptions(**reading)
     named = _named(data, place) or NamedSet(partial(_read_path, Path(place), options))
     collection = replace(named.read(), levels=given)
-    rows = not_ignored(collection, [ignore] if isinstance(ignore, str) else ignore)
+    rows = _not_ignored(collection, [ignore] if isinstance(ignore, str) else ignore)
     if not len(rows):
         raise FacerecError(f"{name}: --ignore leaves no images")
     least = named.min_images if min_images is None else min_images
-    return place, collection, with_enough_images(name, collection, rows, least), named.crop
+    return place, collection, _with_enough_images(name, collection, rows, least), named.crop
+
+
+def _not_ignored(collection: Collection, patterns: Sequence[str]) -> np.ndarray:
+    def ignored(row: int) -> bool:
+        parts = PurePath(composed(collection.source.name(row)).casefold()).parts
+        # A pattern may fit the name, the folder above it, or any tail of the path.
+        tails = ["/".join(parts[start:]) for start in range(len(parts))]
+        return any(
+            fnmatchcase(text, composed(pattern).casefold().replace("\\", "/").rstrip("/"))
+            for pattern in patterns
+            for text in (tails if "/" in pattern.rstrip("/") else parts[-2:])
+        )
+
+    rows = np.arange(len(collection.labels))
+    return rows[[not ignored(row) for row in rows.tolist()]] if patterns else rows
+
+
+def _with_enough_images(
+    name: str, collection: Collection, rows: np.ndarray, least: int
+) -> np.ndarray:
+    if least <= 1:
+        return rows
+    codes = coded(collection.labels[rows])[1]
+    counts = np.bincount(codes)
+    if (most := counts.max()) < least:
+        raise FacerecError(f"{name}: no label has {least} images; the most is {most}")
+    return rows[counts[codes] >= least]
 
 
 def _of_half(name: str, collection: Collection, rows: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from facerec.data.disk import DiskStack
-from facerec.errors import FacerecError, held_warnings
+from facerec.errors import FacerecError, NothingFoundError, held_warnings
 from facerec.imaging.decoding import Picture, decode, grey_stack, stored_range, upright_size
 from facerec.imaging.geometry import Size, View
 from facerec.imaging.levels import (
@@ -29,10 +29,42 @@ from facerec.subspace.blocks import slices
 from facerec.subspace.duplicates import fingerprints
 
 Answer = TypeVar("Answer")
-Views = list[View] | FacerecError  # all that there is to recognise in an image, or why not
 
 BATCH_PIXELS = 2**21
 FILES_A_TASK = 4
+UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What one image shows: all that there is to recognise in it, or why there is nothing."""
+
+    views: list[View]
+    reason: str | None = None  # "unreadable", or such as "no-face" for an image that was read
+    message: str | None = None  # the same in a sentence, which names the image
+
+    @classmethod
+    def of(cls, find_views: Callable[..., list[View]], *arguments: object) -> "Sighting":
+        """What `find_views(*arguments)` finds, or the reason why it fails."""
+        try:
+            return cls(find_views(*arguments))
+        except NothingFoundError as error:
+            return cls([], error.reason, str(error))
+        except FacerecError as error:
+            return cls([], UNREADABLE, str(error))
+
+    @property
+    def error(self) -> str | None:
+        """The message, if the image could not be read at all."""
+        return self.message if self.reason == UNREADABLE else None
+
+    def require(self) -> list[View]:
+        """The views, for work that cannot go on without this image."""
+        if self.reason is None:
+            return self.views
+        if self.error:
+            raise FacerecError(self.error)
+        raise NothingFoundError(str(self.message), self.reason)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +99,17 @@ class ArraySource:
 
     def greys(
         self, rows: np.ndarray, hints: LevelHints, at_least: int | None = None
-    ) -> Iterator[Image.Image | FacerecError]:
+    ) -> Iterator[Image.Image]:
         for some in self._batches(rows):
             yield from map(Image.fromarray, self._grey(some, hints))
 
     def picture(self, row: int, hints: LevelHints) -> Picture:
         return Image.fromarray(self._grey(np.array([row]), hints)[0])
 
-    def sizes(self, rows: np.ndarray) -> list[Size | FacerecError]:
+    def size_of(self, row: int) -> Size:
+        return self.size
+
+    def sizes(self, rows: np.ndarray) -> list[Size | None]:
         return [self.size] * len(rows)
 
     def ready(
@@ -86,18 +121,18 @@ class ArraySource:
         images = self._grey(rows, hints)
         return images if preparation.are_prepared(images).all() else None
 
-    def views(
+    def sightings(
         self, rows: np.ndarray, preparation: Preparation, hints: LevelHints
-    ) -> Iterator[Views]:
+    ) -> Iterator[Sighting]:
         for some in self._batches(rows):
             images = self._grey(some, hints)
             for row, pixels, is_prepared in zip(
                 some.tolist(), images, preparation.are_prepared(images), strict=True
             ):
                 if is_prepared:
-                    yield [View(pixels)]
+                    yield Sighting([View(pixels)])
                 else:
-                    yield _attempt(preparation.views_in, Image.fromarray(pixels), self.name(row))
+                    yield Sighting.of(preparation.views_in, Image.fromarray(pixels), self.name(row))
 
     def fingerprints(self, rows: np.ndarray) -> np.ndarray:
         return fingerprints(image for some in self._batches(rows) for image in self.stack[some])
@@ -162,7 +197,7 @@ class PictureSource:
 
     def greys(
         self, rows: np.ndarray, hints: LevelHints, at_least: int | None = None
-    ) -> Iterator[Image.Image | FacerecError]:
+    ) -> Iterator[Image.Image]:
         return self._each(
             lambda each, name: decode(each, name, hints, at_least=at_least).image, rows
         )
@@ -170,21 +205,32 @@ class PictureSource:
     def picture(self, row: int, hints: LevelHints) -> Picture:
         return self.pictures[row]
 
-    def sizes(self, rows: np.ndarray) -> list[Size | FacerecError]:
-        return list(track(self._each(upright_size, rows), "Looking at images", len(rows)))
+    def size_of(self, row: int) -> Size:
+        return upright_size(self.pictures[row], self.name(row))
+
+    def sizes(self, rows: np.ndarray) -> list[Size | None]:
+        """None for an unreadable picture, which is reported when its pixels are read."""
+
+        def size(picture: Picture, name: str) -> Size | None:
+            try:
+                return upright_size(picture, name)
+            except FacerecError:
+                return None
+
+        return list(track(self._each(size, rows), "Looking at images", len(rows)))
 
     def ready(self, rows: np.ndarray, preparation: Preparation, hints: LevelHints) -> None:
         return None
 
-    def views(
+    def sightings(
         self, rows: np.ndarray, preparation: Preparation, hints: LevelHints
-    ) -> Iterator[Views]:
+    ) -> Iterator[Sighting]:
         def prepare(picture: Picture, name: str) -> list[View]:
             may_be_cut = self.may_be_cut and isinstance(picture, Image.Image | np.ndarray)
             own = preparation.for_pixels_of(upright_size(picture)) if may_be_cut else preparation
             return own.views(picture, name, hints)
 
-        return self._each(prepare, rows)
+        return self._each(partial(Sighting.of, prepare), rows)
 
     def fingerprints(self, rows: np.ndarray) -> np.ndarray:
         """Equal for pictures with equal pixels. An unreadable one equals no other."""
@@ -196,18 +242,15 @@ class PictureSource:
             except FacerecError:
                 return np.array(name)
 
-        each = track(self._each(pixels, rows), "Looking for copies", len(rows))
-        return fingerprints(map(or_raise, each))
+        return fingerprints(track(self._each(pixels, rows), "Looking for copies", len(rows)))
 
     def part(self, rows: np.ndarray) -> "PictureSource":
         chosen = (self.pictures[row] for row in rows)
         return PictureSource([p.absolute() if isinstance(p, Path) else p for p in chosen])
 
-    def _each(
-        self, work: Callable[[Picture, str], Answer], rows: np.ndarray
-    ) -> Iterator[Answer | FacerecError]:
-        def task(part: slice) -> list[Answer | FacerecError]:
-            return [_attempt(work, self.pictures[row], self.name(row)) for row in rows[part]]
+    def _each(self, work: Callable[[Picture, str], Answer], rows: np.ndarray) -> Iterator[Answer]:
+        def task(part: slice) -> list[Answer]:
+            return [work(self.pictures[row], self.name(row)) for row in rows[part]]
 
         for answers in in_order(task, slices(len(rows), FILES_A_TASK)):
             yield from answers
@@ -225,20 +268,6 @@ def on_one_scale(stacks: list[np.ndarray | DiskStack]) -> list[np.ndarray | Disk
     if None in levels or len(set(levels)) == 1:
         return stacks
     return [to_uint8(array, own) for array, own in zip(arrays, filter(None, levels), strict=True)]
-
-
-def or_raise(answer: Answer | FacerecError) -> Answer:
-    if isinstance(answer, FacerecError):
-        raise answer
-    return answer
-
-
-def _attempt(work: Callable[..., Answer], *arguments: object) -> Answer | FacerecError:
-    try:
-        return work(*arguments)
-    except FacerecError as error:
-        error.__cause__ = error.__context__ = None  # a traceback would keep the decoded image
-        return error.with_traceback(None)
 
 
 def _name_in_whole(name: Callable[[int], str], rows: np.ndarray, row: int) -> str:

@@ -3,17 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import repeat
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from facerec.data.dataset import Dataset, read_views
+from facerec.data.dataset import Dataset
 from facerec.data.labels import distinct, natural_key, positions
-from facerec.data.sources import or_raise
-from facerec.errors import NothingFoundError, held_warnings
+from facerec.errors import FacerecError, held_warnings
 from facerec.imaging.geometry import View
 from facerec.recognition.calibration import HeldOut
 from facerec.recognition.matching import in_batches
@@ -123,13 +122,16 @@ def predict_labelled(
     threshold, found = model.calibration.threshold(false_accept), Predictions()
     code_of = {label: code for code, label in enumerate(model.labels)}
     kept_share, rng = MOST_WRONG_CLAIMS / len(dataset) / len(model.labels), np.random.default_rng(0)
-    main_views = (views[:1] if isinstance(views, list) else views for views in read_views(dataset))
+    main_views = (replace(each, views=each.views[:1]) for each in dataset.sightings())
     outcomes = in_batches(model, main_views, partial(_judged, model, threshold, ranked))
     for row, (truth, outcome) in enumerate(zip(dataset.labels.tolist(), outcomes, strict=True)):
-        if isinstance(outcome, NothingFoundError):
-            found.answers.append(f"({outcome.reason})")
+        sighting, judgements = outcome
+        if sighting.error:
+            raise FacerecError(sighting.error)
+        if sighting.reason:
+            found.answers.append(f"({sighting.reason})")
             continue
-        (judged,) = or_raise(outcome)
+        (judged,) = judgements
         found.answers.append(judged.answer)
         found.copies += judged.is_copy
         if (ratings := judged.ratings) is None:

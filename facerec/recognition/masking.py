@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from facerec.data.dataset import Dataset, read_originals, read_views
-from facerec.data.sources import Views
-from facerec.errors import FacerecError
+from facerec.data.dataset import Dataset
+from facerec.data.sources import UNREADABLE, Sighting
 from facerec.imaging.geometry import View
 from facerec.imaging.levels import EIGHT_BITS, to_uint8
 from facerec.imaging.masks import Mask
@@ -33,8 +32,8 @@ def pixel_model(model: Model) -> ProbabilisticPCA:
     return leading_components(np.array(enlarged, float), SAMPLE_COMPONENTS)
 
 
-def filled_views(model: Model, dataset: Dataset, mask: Mask) -> Iterator[Views]:
-    """Like `read_views`, but whatever lies under the mask is replaced by its expected value."""
+def filled_views(model: Model, dataset: Dataset, mask: Mask) -> Iterator[Sighting]:
+    """The images, with whatever lies under the mask replaced by its expected value."""
     is_handwriting = dataset.preparation.handwriting
     if is_handwriting:  # framing the visible ink would move the digit away from under the mask
         dataset = dataset.prepared(replace(dataset.preparation, finder=None))
@@ -49,17 +48,16 @@ def filled_views(model: Model, dataset: Dataset, mask: Mask) -> Iterator[Views]:
         images = to_uint8(rows, EIGHT_BITS).reshape(-1, *mask.holes.shape)
         return [replace(view, pixels=image) for view, image in zip(views, images, strict=True)]
 
-    return in_batches(model, _fitting_views(dataset, mask), filled)
+    found = in_batches(model, _fitting_views(dataset, mask), filled)
+    return (replace(sighting, views=views) for sighting, views in found)
 
 
-def _fitting_views(dataset: Dataset, mask: Mask) -> Iterator[Views]:
+def _fitting_views(dataset: Dataset, mask: Mask) -> Iterator[Sighting]:
     """An image of another size than the mask gets an error in place of its views."""
     if mask.needed_size is None:
-        yield from read_views(dataset)
+        yield from dataset.sightings()
         return
-    each = zip(dataset.files, read_originals(dataset), read_views(dataset), strict=True)
-    for file, original, views in each:
-        if isinstance(original, FacerecError):
-            yield original
-        else:
-            yield mask.misfit(file, original.size) or views
+    each = zip(dataset.files, dataset.original_sizes(), dataset.sightings(), strict=True)
+    for file, size, sighting in each:
+        misfit = mask.misfit(file, size) if size else None
+        yield Sighting([], UNREADABLE, str(misfit)) if misfit else sighting

@@ -9,8 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from facerec.data.sources import Views
-from facerec.errors import FacerecError, failure
+from facerec.data.sources import Sighting
 from facerec.imaging.geometry import Box, View
 from facerec.recognition.model import Model
 
@@ -82,31 +81,28 @@ class Match:
 
 def matches(
     model: Model,
-    images: Iterable[Views],
+    images: Iterable[Sighting],
     false_accept: float | None = None,
     nearest: int = 0,
 ) -> Iterator[list[Match]]:
     """For each image in turn, a match for each of its views. One batch is held at a time."""
     threshold = model.calibration.threshold(false_accept)
     answer = partial(_answers, model, threshold=threshold, nearest=nearest)
-    for found in in_batches(model, images, answer):
-        yield found if isinstance(found, list) else [Match(None, **failure(found))]
+    for sighting, found in in_batches(model, images, answer):
+        yield found or [Match(None, reason=sighting.reason, error=sighting.error)]
 
 
 def in_batches(
-    model: Model, images: Iterable[Views], work: Callable[[list[View]], Iterable[Answer]]
-) -> Iterator[list[Answer] | FacerecError]:
-    """Do `work` on the views of many images at once, and yield each image's answers in turn.
-
-    An image that has an error in place of its views keeps that error.
-    """
+    model: Model, images: Iterable[Sighting], work: Callable[[list[View]], Iterable[Answer]]
+) -> Iterator[tuple[Sighting, list[Answer]]]:
+    """Do `work` on the views of many images at once, and yield each image with its answers."""
     step = max(1, BATCH_VALUES // max(len(model.mean), math.prod(model.preparation.size)))
     images = iter(images)
     while batch := list(islice(images, step)):
-        views = [view for got in batch if isinstance(got, list) for view in got]
+        views = [view for sighting in batch for view in sighting.views]
         answers = iter(work(views) if views else [])
-        for got in batch:
-            yield [next(answers) for _ in got] if isinstance(got, list) else got
+        for sighting in batch:
+            yield sighting, [next(answers) for _ in sighting.views]
 
 
 def _answers(model: Model, views: list[View], threshold: float, nearest: int) -> Iterator[Match]:

@@ -17,7 +17,7 @@ from sklearn.base import (
 )
 from sklearn.exceptions import NotFittedError
 
-from facerec.data.dataset import Dataset, picture_of, read_views
+from facerec.data.dataset import Dataset
 from facerec.data.inputs import Input, as_dataset, true_labels, without_datasets
 from facerec.data.labels import check_label_count, labels_of
 from facerec.errors import FacerecError, warn
@@ -196,7 +196,7 @@ class Recognizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMi
         """As `match`, but yield a list for each image, with a `Match` for every face in it."""
         model = self._model
         return matches(
-            model, read_views(as_dataset(images, model.preparation)), false_accept, nearest
+            model, as_dataset(images, model.preparation).sightings(), false_accept, nearest
         )
 
     def read(self, image: Input) -> PageReading:
@@ -215,7 +215,7 @@ class Recognizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMi
         dataset = as_dataset(image, self.preparation_)
         if len(dataset) != 1:
             raise FacerecError(f"read takes one image, and these are {len(dataset):,}")
-        return read_page(self._model, picture_of(dataset, 0), dataset.files[0])
+        return read_page(self._model, dataset.picture(0), dataset.files[0])
 
     def verify(self, first: Input, second: Input, *, false_accept: float = 0.05) -> Verdict:
         """Do two photos show one person? About `false_accept` of pairs of two people pass."""

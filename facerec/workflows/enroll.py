@@ -9,7 +9,6 @@ from facerec.data.dataset import Dataset
 from facerec.data.inputs import as_dataset, true_labels
 from facerec.data.labels import distinct
 from facerec.data.loading import image_files, load_prepared, only_image_files
-from facerec.data.selection import usable
 from facerec.errors import FacerecError, some
 from facerec.imaging.levels import Levels
 from facerec.imaging.preparation import Preparation
@@ -81,9 +80,9 @@ def _opened(
         if len(inputs) > 1 or (Path(inputs[0]).is_file() and image_files(inputs[0])):
             raise FacerecError("give one DATA with its own labels, or images and --label NAME")
         dataset = load_prepared(inputs[0], preparation, **selection | {"skip_bad": False})
-        return usable(dataset, skip_bad)
+        return dataset.usable(skip_bad)
     if not label.strip():
         raise FacerecError("the label is empty")
     dataset = as_dataset(only_image_files(inputs), preparation, label, selection.get("levels"))
     dataset.name = some(inputs)
-    return usable(dataset, skip_bad)
+    return dataset.usable(skip_bad)

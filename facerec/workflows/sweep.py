@@ -7,7 +7,6 @@ import numpy as np
 from facerec.data.dataset import Dataset
 from facerec.data.inputs import true_labels
 from facerec.data.loading import load_dataset, load_prepared
-from facerec.data.selection import usable
 from facerec.errors import FacerecError, warn
 from facerec.recognition.evaluation import majority_baseline
 from facerec.recognition.training.design_matrix import DesignMatrix, pixels
@@ -30,7 +29,7 @@ def open_split(
     held_out = load_prepared(test, dataset.preparation, **of_test)
     # A sweep needs every image's scores, so test photos with no face are left out too.
     if (skip_bad := selection.get("skip_bad", False)) or dataset.preparation.detect:
-        held_out = usable(held_out, skip_bad)
+        held_out = held_out.usable(skip_bad)
     if least:
         held_out = held_out.subset(np.isin(held_out.labels, dataset.labels))
         if not len(held_out):

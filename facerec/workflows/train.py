@@ -6,9 +6,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from facerec.data.dataset import Dataset, read_originals, spread_sample
+from facerec.data.dataset import Dataset
 from facerec.data.labels import distinct
-from facerec.data.sources import or_raise
 from facerec.errors import some, warn
 from facerec.imaging.digits.framing import looks_handwritten
 from facerec.imaging.finders import DEFAULT_FINDERS, finder_named
@@ -89,7 +88,7 @@ def _in_words(expected: Forecast, model: Model) -> str:
 def _seems_digits(dataset: Dataset) -> bool:
     if not set(distinct(dataset.labels)) <= set("0123456789"):
         return False
-    sample = spread_sample(dataset, 10)
+    sample = dataset.spread_sample(10)
     return looks_handwritten([Image.fromarray(image) for image in sample.images])
 
 
@@ -98,8 +97,8 @@ def _seems_whole_photos(dataset: Dataset) -> bool:
     preparation = dataset.preparation
     if preparation.kind != "faces" or preparation.cuts or not dataset.is_from_files:
         return False
-    sample = spread_sample(dataset, GLANCED_PHOTOS)
-    return sum(_has_small_face(or_raise(p)) for p in read_originals(sample)) > len(sample) / 2
+    sample = dataset.spread_sample(GLANCED_PHOTOS)
+    return sum(map(_has_small_face, sample.originals())) > len(sample) / 2
 
 
 def _has_small_face(photo: Image.Image) -> bool:

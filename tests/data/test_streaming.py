@@ -11,7 +11,6 @@ from numpy.testing import assert_array_equal
 from facerec import Dataset, FacerecError, load_dataset
 from facerec.data import disk
 from facerec.data.collection import held_out_quarter
-from facerec.data.dataset import chunks, read_each, read_views
 from facerec.data.labels import distinct, positions
 from facerec.data.loading import load_prepared
 from facerec.data.sources import PictureSource
@@ -61,7 +60,7 @@ def test_chunks_travel_light_and_read_anywhere(digits, photos, tmp_path, monkeyp
     photos(*(f"faces/{who}/{at}.png" for who in "ab" for at in range(30)), size=(40, 40))
     monkeypatch.chdir(tmp_path)
     dataset = load_dataset(data).subset(slice(1, None, 2))
-    images, sent = dataset.images, [pickle.dumps(chunk) for chunk in chunks(dataset, 20)]
+    images, sent = dataset.images, [pickle.dumps(chunk) for chunk in dataset.chunks(20)]
     monkeypatch.chdir(digits)
     received = [pickle.loads(content) for content in sent]
     assert_array_equal(np.concatenate([chunk.images for chunk in received]), images)
@@ -74,14 +73,14 @@ def test_each_size(photos):
     folder = photos("a.png")
     source = PictureSource([folder / "a.png", folder / "missing.png"])
     missing, size = source.sizes(np.array([1, 0]))
-    assert isinstance(missing, FacerecError) and size == (6, 8)
+    assert missing is None and size == (6, 8)
 
 
 def test_arrays_are_read_one_by_one_too():
     dataset = Dataset.from_arrays(IMAGES, ["a"] * 300)
-    assert_array_equal(list(read_each(dataset)), IMAGES)
+    assert_array_equal([view.pixels for (view,) in dataset.views()], IMAGES)
     cropped = dataset.prepared(Preparation("digits", (4, 4), (0, 0, 4, 4)))
-    assert_array_equal([view.pixels for (view,) in read_views(cropped)], IMAGES[:, :4, :4])
+    assert_array_equal([view.pixels for (view,) in cropped.views()], IMAGES[:, :4, :4])
 
 
 def test_the_quarter_equals_its_plain_definition():
@@ -133,5 +132,5 @@ def test_a_missed_face_stays_in_a_test_but_damage_does_not(album):
         dataset = load_prepared(
             album, Preparation("faces", (6, 8), finder="lbp-cascade"), skip_bad=True
         )
-    missed = [isinstance(image, NothingFoundError) for image in read_each(dataset)]
+    missed = [sighting.reason == "no-face" for sighting in dataset.sightings()]
     assert missed == [False, True, False, True]

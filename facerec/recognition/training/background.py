@@ -8,7 +8,6 @@ import numpy as np
 from facerec.data.dataset import Dataset
 from facerec.data.labels import coded
 from facerec.data.loading import Data, load_prepared
-from facerec.data.selection import usable
 from facerec.errors import FacerecError, held_warnings, warn
 from facerec.imaging.preparation import Preparation
 from facerec.recognition.features import Features
@@ -83,14 +82,14 @@ def _obstacle(choice: MethodChoice, dataset: Dataset, solver: str) -> str | None
 def _bundled(preparation: Preparation) -> tuple[np.ndarray, np.ndarray]:
     with held_warnings():  # the user can do nothing about these photos
         faces = load_prepared("orl", preparation)
-        faces = usable(faces.subset(np.isin(np.arange(len(faces)) % 10, ORL_PHOTOS)), False)
+        faces = faces.subset(np.isin(np.arange(len(faces)) % 10, ORL_PHOTOS)).usable(False)
     return faces.images, coded(faces.labels)[1]
 
 
 def _opened(given: Dataset | Data, preparation: Preparation) -> tuple[np.ndarray, np.ndarray]:
     faces = given if isinstance(given, Dataset) else load_prepared(given, preparation)
     faces = faces.prepared(preparation)
-    faces = usable(faces.subset(random_rows(len(faces), MOST_BACKGROUND_PHOTOS)), False)
+    faces = faces.subset(random_rows(len(faces), MOST_BACKGROUND_PHOTOS)).usable(False)
     people = coded(faces.labels)[1]
     if not people.any():  # a plain folder of strangers says nothing of who is who
         people = np.arange(len(faces))

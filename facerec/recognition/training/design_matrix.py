@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from facerec.data.collection import KEPT_BYTES
-from facerec.data.dataset import Dataset, chunks
+from facerec.data.dataset import Dataset
 from facerec.errors import FacerecError, RankError, warn
 from facerec.parallel import in_order, on_all_cores
 from facerec.progress import task, track
@@ -125,7 +125,7 @@ class DesignMatrix:
             return [partial(np.asarray, self._whole[part]) for part in parts]
         if self._keeps_images:
             return [partial(_rows, dataset.images[part], self._features) for part in parts]
-        return [partial(_read, part, self._features) for part in chunks(dataset, self._step)]
+        return [partial(_read, part, self._features) for part in dataset.chunks(self._step)]
 
     def _each(self, work: Callable[[np.ndarray], Any], description: str) -> Iterator[Any]:
         parts, job = self._chunks(), partial(_work_on, work=work)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from facerec.data.dataset import Dataset, read_views, spread_sample, with_main_faces
-from facerec.data.sources import or_raise
+from facerec.data.dataset import Dataset
 from facerec.errors import FacerecError, warn
 from facerec.imaging.geometry import View
 from facerec.recognition.methods.pcanet.faces import CodeHistograms
@@ -23,10 +22,10 @@ def with_likeliest_faces(dataset: Dataset, model: Model | None = None) -> Datase
     """
     if not dataset.preparation.detect:
         return dataset
-    groups = np.flatnonzero([len(or_raise(views)) > 1 for views in read_views(dataset)])
+    groups = np.flatnonzero([len(views) > 1 for views in dataset.views()])
     if not len(groups):
         return dataset
-    sample = spread_sample(dataset, SAMPLED_FACES).images
+    sample = dataset.spread_sample(SAMPLED_FACES).images
     features = CodeHistograms.learn(sample)
     centre = CENTRING * features(sample).mean(axis=0)
 
@@ -53,7 +52,7 @@ def with_likeliest_faces(dataset: Dataset, model: Model | None = None) -> Datase
                 f"{one.files[0]}: shows {len(views)} faces; face {pick + 1}, in the box "
                 f"{views[pick].box}, is taken for {one.labels[0]}"
             )
-    return with_main_faces(dataset, picks)
+    return dataset.with_main_faces(picks)
 
 
 def with_face_number(dataset: Dataset, number: int) -> Dataset:
@@ -64,7 +63,7 @@ def with_face_number(dataset: Dataset, number: int) -> Dataset:
         raise FacerecError(f"--face goes with one photo, and these are {len(dataset):,}")
     if number > (count := len(_views(dataset, 0))):
         raise FacerecError(f"{dataset.files[0]}: has no face {number}; it shows {count}")
-    return with_main_faces(dataset, {0: number - 1})
+    return dataset.with_main_faces({0: number - 1})
 
 
 def _most_alike(faces: np.ndarray, other_photos: list[np.ndarray]) -> int:
@@ -81,4 +80,4 @@ def _faces(dataset: Dataset, photo: int) -> np.ndarray:
 
 
 def _views(dataset: Dataset, photo: int) -> list[View]:
-    return or_raise(next(read_views(dataset.subset([photo]))))
+    return next(dataset.subset([photo]).views())

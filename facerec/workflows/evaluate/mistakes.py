@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facerec.data.dataset import Dataset, read_each
+from facerec.data.dataset import Dataset
 from facerec.data.labels import positions
-from facerec.data.sources import or_raise
 from facerec.recognition.evaluation import Evaluation, Judged
 from facerec.recognition.model import Model
 from facerec.report.blocks import ImageRow
@@ -41,13 +40,13 @@ def add_mistakes(
     )
     files, labels, answers = dataset.files, dataset.labels, evaluation.predicted
     pictured = [each for each in mistakes if each.taken_for is not None][:MOST_PICTURED]
-    images = read_each(dataset.subset(np.array([each.row for each in pictured], int)))
+    images = dataset.subset(np.array([each.row for each in pictured], int)).images
     rows = []
     for mistake, image in zip(pictured, images, strict=True):
         label, guess = labels[mistake.row], model.labels[model.gallery.codes[mistake.taken_for]]
         answer = answers[mistake.row]
         taken = f"taken for {guess}" if guess == answer else f"{answer[1:-1]}; most like {guess}"
-        shown = [(or_raise(image), f"{label}\n{file_caption(files[mistake.row])}")]
+        shown = [(image, f"{label}\n{file_caption(files[mistake.row])}")]
         shown.append((kept_image(model, mistake.taken_for), taken))
         if mistake.nearest_right is not None:
             shown.append((kept_image(model, mistake.nearest_right), f"nearest {label}"))

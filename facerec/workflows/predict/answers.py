@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from facerec.data.dataset import Dataset, read_views
+from facerec.data.dataset import Dataset
 from facerec.data.inputs import as_dataset
 from facerec.data.loading import image_files, load_prepared
 from facerec.imaging.levels import Levels
@@ -28,7 +28,7 @@ def answers(
     """An unreadable image gets a reason, and the others are still answered."""
     mask = read_mask(mask_file, model.preparation) if mask_file else None
     for dataset in datasets:
-        views = filled_views(model, dataset, mask) if mask else read_views(dataset)
+        views = filled_views(model, dataset, mask) if mask else dataset.sightings()
         found = matches(model, views, false_accept, nearest)
         yield from zip(dataset.files, found, strict=True)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from facerec.data.dataset import Dataset, paths_of
+from facerec.data.dataset import Dataset
 from facerec.errors import FacerecError
 from facerec.files import safe_name, write_new
 from facerec.imaging.decoding import decode
@@ -28,7 +28,7 @@ def check_are_files(datasets: Sequence[Dataset]) -> None:
 
 def readable_photos(datasets: Sequence[Dataset], answers: Sequence[Answers]) -> list[Photo]:
     """With each photo's own path, since the name that is shown respells invalid UTF-8."""
-    paths = (path for dataset in datasets for path in paths_of(dataset))
+    paths = (path for dataset in datasets for path in dataset.paths)
     return [(path, got) for path, (_, got) in zip(paths, answers, strict=True) if not got[0].error]
 
 

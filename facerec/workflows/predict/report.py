@@ -6,8 +6,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from facerec.data.dataset import Dataset, read_views
-from facerec.errors import FacerecError
+from facerec.data.dataset import Dataset
 from facerec.recognition.matching import Match
 from facerec.recognition.model import Model
 from facerec.report.blocks import ImageRow
@@ -111,9 +110,9 @@ def _explain_numbers(result: Result, matches: Sequence[Match]) -> None:
 def _image_rows(
     model: Model, datasets: Sequence[Dataset], answers: Sequence[Answers], truths: Sequence[str]
 ) -> Iterator[ImageRow]:
-    seen = (views for dataset in datasets for views in read_views(dataset))
+    seen = (each.views for dataset in datasets for each in dataset.sightings())
     for (file, matches), views, truth in zip(answers, seen, truths, strict=True):
-        if isinstance(views, FacerecError):
+        if not views:
             continue
         for match, view in zip(matches, views, strict=True):
             right = match.label == truth if truth else None

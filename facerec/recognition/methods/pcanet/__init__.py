@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facerec.data.dataset import Dataset, spread_sample
+from facerec.data.dataset import Dataset
 from facerec.recognition.features import Features
 from facerec.recognition.heads import Head
 from facerec.recognition.methods.method import Method, MethodChoice
@@ -18,9 +18,9 @@ FILTER_DIGITS, FILTER_FACES = 500, 20  # more images would not change the filter
 
 
 def _learn_features(choice: MethodChoice, dataset: Dataset) -> Features:
-    sample = spread_sample(dataset, FILTER_DIGITS)
+    sample = dataset.spread_sample(FILTER_DIGITS)
     if dataset.preparation.kind == "faces":
-        return ReducedHistograms.learn(spread_sample(sample, FILTER_FACES).images)
+        return ReducedHistograms.learn(sample.spread_sample(FILTER_FACES).images)
     check_svm_size(len(dataset), len(np.unique(dataset.labels)))
     return PooledDirections.learn(sample.images, deskew=dataset.preparation.handwriting)
 
