@@ -18,9 +18,9 @@ import numpy as np
 from skimage.restoration import denoise_nl_means, denoise_tv_chambolle
 
 import facerec
-from facerec.sheet.measures import psnr
-from facerec.sheet.noise_measurements import fit_regression
-from facerec.sheet.split_data import SplitData
+from facerec.sheet.common import psnr
+from facerec.sheet.context import SplitData
+from facerec.sheet.noise import fit_regression
 from facerec.subspace.denoising.denoiser import METHODS
 from facerec.subspace.pca.estimator import fit_up_to
 

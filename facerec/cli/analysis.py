@@ -161,7 +161,7 @@ def project(
 
 
 def _lines(result: "Result") -> list[str]:
-    from facerec.report.blocks import ResultTable
+    from facerec.report.findings import ResultTable
     from facerec.report.text import as_lines
 
     tables = (block for block in result.blocks if isinstance(block, ResultTable))

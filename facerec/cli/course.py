@@ -7,8 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from facerec.cli import options
-from facerec.cli.terminal import note, one_line, print_json
+from facerec.cli.terminal import note, print_json
 from facerec.files import check_file, protect, write_files, write_new
+from facerec.text import printable
 from facerec.translation import in_language, tr
 
 
@@ -73,7 +74,7 @@ def check(
             for mark in solution.tasks:
                 verdict = tr("passed") if mark.passed else tr("FAILED")
                 lines.append(f"  {verdict:<8}{mark.name:<24}{mark.hint}".rstrip())
-            print(*map(one_line, lines), sep="\n")
+            print(*map(printable, lines), sep="\n")
         if marks:
             write_files({marks: checking.marks_table(marked)})
             note(tr("The marks are in {file}.", file=marks))

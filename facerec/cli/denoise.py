@@ -9,7 +9,8 @@ import typer
 from typer import Argument, Option
 
 from facerec.cli import options
-from facerec.cli.terminal import exit_on, note, one_line, print_json
+from facerec.cli.terminal import exit_on, note, print_json
+from facerec.text import printable
 
 RULES = ("auto", "gavish-donoho", "parallel")
 
@@ -121,7 +122,7 @@ def denoise(
     else:
         for record in records:
             if record["output"]:
-                print(one_line(record["output"]), f"{record['sigma']:.3f}", sep="\t")
+                print(printable(record["output"]), f"{record['sigma']:.3f}", sep="\t")
     if sheet:
         note(f"Wrote {sheet}")
     exit_on([record["error"] for record in records if "error" in record])

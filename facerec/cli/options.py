@@ -120,14 +120,14 @@ def report_option(help: str) -> Any:
 
 
 def _width(text: str) -> str:
-    from facerec.figures.lengths import width_in_inches
+    from facerec.figures.style import width_in_inches
 
     width_in_inches(text)
     return text
 
 
 def _font(text: str) -> str:
-    from facerec.figures.fonts import installed_font
+    from facerec.figures.text import installed_font
 
     return installed_font(text)
 

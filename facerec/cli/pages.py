@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument
 
 from facerec.cli import options
-from facerec.cli.terminal import exit_on, note, one_line, print_json, save_report
+from facerec.cli.terminal import exit_on, note, print_json, save_report
 from facerec.outputs import keep_out_of
+from facerec.text import printable
 
 
 def read(
@@ -41,7 +42,7 @@ def read(
         is_one_image = len(inputs) == 1 and not Path(inputs[0]).is_dir()
         for file in readable:
             for line in file.reading.lines:
-                print(*map(one_line, [line] if is_one_image else [file.name, line]), sep="\t")
+                print(*map(printable, [line] if is_one_image else [file.name, line]), sep="\t")
             if not file.reading.lines:
                 note(f"{file.name}: no digit is found in it")
     if annotate:

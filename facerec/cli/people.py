@@ -8,9 +8,10 @@ import typer
 from typer import Argument, Option
 
 from facerec.cli import options
-from facerec.cli.terminal import exit_on, note, one_line, print_json, save_report
+from facerec.cli.terminal import exit_on, note, print_json, save_report
 from facerec.errors import counted, some
 from facerec.outputs import keep_out_of
+from facerec.text import printable
 
 if TYPE_CHECKING:
     from facerec.recognition.matching import Match
@@ -100,12 +101,14 @@ def _print_match(file: str, match: "Match", explained: bool) -> None:
         cells.append(",".join(map(str, match.box)))
     if match.unsure:
         cells.append("unsure")
-    print(*map(one_line, cells), sep="\t")
+    print(*map(printable, cells), sep="\t")
     if explained and match.distance_from_space is not None:
         print(f"    from face space\t{_distance(match.distance_from_space)}")
         for near in match.nearest:
             name = near.file or f"training image {near.index}"
-            print(f"    {one_line(name)}", one_line(near.label), _distance(near.distance), sep="\t")
+            print(
+                f"    {printable(name)}", printable(near.label), _distance(near.distance), sep="\t"
+            )
 
 
 def _distance(value: float) -> str:
@@ -134,7 +137,7 @@ def verify(
     if json:
         print_json(asdict(verdict) | {"false_accept": false_accept})
     elif all(verdict.labels):
-        names = " and ".join(one_line(str(label)) for label in dict.fromkeys(verdict.labels))
+        names = " and ".join(printable(str(label)) for label in dict.fromkeys(verdict.labels))
         print(f"{'same: both are' if verdict.same else 'different: they are'} {names}")
     else:
         print(
@@ -205,8 +208,8 @@ def _print_change(verb: str, change: dict[str, Any], as_json: bool) -> None:
         print_json(change)
     else:
         print(
-            f"{verb} {counted(abs(change['change']), 'image')}. {one_line(change['model'])} now "
+            f"{verb} {counted(abs(change['change']), 'image')}. {printable(change['model'])} now "
             f"has {counted(change['n'], 'image')} with {counted(len(change['labels']), 'label')}."
         )
         if change["new_labels"]:
-            print(f"New: {one_line(some(change['new_labels'], 20))}")
+            print(f"New: {printable(some(change['new_labels'], 20))}")

@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from facerec.cli import options
-from facerec.cli.terminal import note, one_line, print_json
+from facerec.cli.terminal import note, print_json
 from facerec.sheet.contents import EXERCISES, known
+from facerec.text import printable
 
 
 def _exercises(names: list[str] | None) -> list[str]:
@@ -97,5 +98,5 @@ def sheet(
         print_json(summary(records))
     else:
         for name, record in records.items():
-            print(one_line(f"{name}: {record['headline']}"))
+            print(printable(f"{name}: {record['headline']}"))
     note(f"Wrote {', '.join(map(str, written))}")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from facerec import progress
 from facerec.errors import FacerecError, FacerecWarning, cause
 from facerec.files import protecting_inputs
+from facerec.text import printable
 
 if TYPE_CHECKING:
     from facerec.cli.options import Report
@@ -20,13 +21,8 @@ if TYPE_CHECKING:
 _warnings_given: ContextVar[Iterable[str]] = ContextVar("warnings_given")
 
 
-def one_line(text: object) -> str:
-    """Users' text with its control characters spelled out, so that a terminal obeys none."""
-    return "".join(c if c.isprintable() or c == "\xa0" else ascii(c)[1:-1] for c in str(text))
-
-
 def note(message: str) -> None:
-    print(one_line(message), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def exit_on(errors: list[str]) -> None:
@@ -62,7 +58,7 @@ def finish(result: "Result", as_json: bool, report: "Report", *lines: str) -> No
     if as_json:
         print_json(result.numbers)
     else:
-        print(*map(one_line, (*lines, result.headline)), sep="\n")
+        print(*map(printable, (*lines, result.headline)), sep="\n")
 
 
 @contextmanager

@@ -1,41 +1,43 @@
 """A photo with a box and a name on each face or digit."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from PIL import Image, ImageDraw, ImageFont
 
 from facerec.figures.canvas import blank, room_in, set_height
-from facerec.figures.fonts import DEFAULT_FONT, families_for, font_file
-from facerec.figures.style import BLACK, BLUE, ORANGE, VERMILION
+from facerec.figures.style import BLUE, VERMILION
+from facerec.figures.text import DEFAULT_FONT, families_for, font_file
 from facerec.imaging.geometry import Box
+from facerec.text import printable
 
 SMALLEST_TEXT = 11  # pixels
 
 
-def annotated(image: Image.Image, faces: Sequence[tuple[Box, str]]) -> Image.Image:
-    """An RGB copy of `image`, with lines and text in proportion to its size."""
-    picture = image.convert("RGB")
-    draw = ImageDraw.Draw(picture)
-    for (left, top, right, bottom), _ in faces:
-        line = max(2, max(picture.size) // 300)
-        draw.rectangle((left, top, right - 1, bottom - 1), outline=ORANGE, width=line)
-    for box, name in faces:  # afterwards, so that no box crosses a name
-        _caption(draw, picture.size, box, " ".join(name.split()))
-    return picture
+class NamedBox(NamedTuple):
+    box: Box
+    name: str
+    is_unsure: bool = False
+
+    @property
+    def colour(self) -> str:
+        return VERMILION if self.is_unsure else BLUE
 
 
-def with_digits(image: Image.Image, digits: Sequence[tuple[Box, str, bool]]) -> Image.Image:
-    """As `annotated`, for each digit's box, label and doubt. The text follows the digits' size."""
+def annotated(image: Image.Image, boxes: Sequence[NamedBox]) -> Image.Image:
+    """An RGB copy of `image`, with lines and text in proportion to the boxes."""
     picture = image.convert("RGB")
     draw = ImageDraw.Draw(picture)
-    for (left, top, right, bottom), label, is_unsure in digits:
-        colour, line = VERMILION if is_unsure else BLUE, max(1, (bottom - top) // 30)
-        draw.rectangle((left - line, top - line, right + line, bottom + line), None, colour, line)
-        font = _font(label, max(SMALLEST_TEXT, int(0.35 * (bottom - top))))
-        place = left, min(bottom + 2 * line, picture.height - font.size)
-        text = f"{label}?" if is_unsure else label
-        draw.text(place, text, colour, font, "lt", stroke_width=line, stroke_fill="white")
+    for named in boxes:
+        left, top, right, bottom = named.box
+        line = max(1, min((bottom - top) // 30, max(2, max(picture.size) // 300)))
+        # The line lies outside the box, so that it covers no ink, but inside the picture.
+        start = max(0, left - line), max(0, top - line)
+        stop = min(picture.width, right + line) - 1, min(picture.height, bottom + line) - 1
+        draw.rectangle((*start, *stop), outline=named.colour, width=line)
+    for named in boxes:  # afterwards, so that no box crosses a name
+        _write_name(draw, picture.size, named)
     return picture
 
 
@@ -48,21 +50,23 @@ def photo_figure(picture: Image.Image) -> Axes:
     return ax
 
 
-def _caption(draw: ImageDraw.ImageDraw, size: tuple[int, int], box: Box, name: str) -> None:
+def _write_name(draw: ImageDraw.ImageDraw, size: tuple[int, int], named: NamedBox) -> None:
     """Write under the box, or as near as the picture's edges allow."""
-    if not name:
+    if not (name := printable(" ".join(named.name.split())) + "?" * named.is_unsure):
         return
-    largest = max(SMALLEST_TEXT, max(size) // 36)
-    # A long name shrinks towards its box's width, to keep off its neighbours.
-    fitting = largest * 1.3 * (box[2] - box[0]) / max(1, _font(name, largest).getlength(name))
+    left, top, right, bottom = named.box
+    largest = max(SMALLEST_TEXT, min(max(size) // 36, int(0.35 * (bottom - top))))
+    # A long name shrinks towards its box's size, to keep off its neighbours.
+    room = 1.3 * max(right - left, bottom - top)
+    fitting = largest * room / max(1, _font(name, largest).getlength(name))
     height = int(max(SMALLEST_TEXT, largest // 2, min(largest, fitting)))
-    font, margin = _font(name, height), height // 4
+    font, margin = _font(name, height), height // 6
     while len(name) > 2 and font.getlength(name) + 2 * margin > size[0]:
         name = name[: min(len(name) - 2, size[0])] + "…"
     wide, tall = font.getlength(name) + 2 * margin, height + 2 * margin
-    left, top = max(0, min(box[0], size[0] - wide)), max(0, min(box[3], size[1] - tall))
-    draw.rectangle((left, top, left + wide, top + tall), fill=ORANGE)
-    draw.text((left + margin, top + tall / 2), name, BLACK, font, anchor="lm")
+    x, y = max(0, min(left, size[0] - wide)), max(0, min(bottom, size[1] - tall))
+    draw.rectangle((x, y, x + wide, y + tall), fill=named.colour)
+    draw.text((x + margin, y + tall / 2), name, "white", font, anchor="lm")
 
 
 def _font(name: str, height: int) -> ImageFont.FreeTypeFont:

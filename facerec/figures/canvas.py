@@ -3,7 +3,6 @@
 import io
 import math
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,17 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d import Axes3D
 
-from facerec.figures.fonts import without_layout_tables
 from facerec.figures.layout import PageLayout
-from facerec.figures.lengths import MAX_HEIGHT, PAGE_WIDTH, size_of
-from facerec.figures.style import REQUIRED, current_style, figure_width, is_styled, using
+from facerec.figures.style import (
+    MAX_HEIGHT,
+    PAGE_WIDTH,
+    REQUIRED,
+    current_style,
+    figure_width,
+    is_styled,
+    size_of,
+    using,
+)
 
 DPI = 160
 OWN_AXES = "_facerec"  # the label of an Axes whose figure is ours to resize
@@ -66,8 +72,7 @@ def encoded_as(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
         try:
             for format in formats:
                 content = io.BytesIO()
-                with without_layout_tables() if format == "pdf" else nullcontext():
-                    Figure.savefig(figure, content, format=format, dpi=DPI, **SAVING[format])
+                Figure.savefig(figure, content, format=format, dpi=DPI, **SAVING[format])
                 contents[format] = content.getvalue()
         finally:
             figure.set_layout_engine(engine)

@@ -10,9 +10,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, Percent
 from numpy.typing import ArrayLike
 
 from facerec.figures.canvas import axes, is_own, room_in, set_height
-from facerec.figures.fonts import supply_fonts
 from facerec.figures.style import BLACK, BLUE, DASHES, GREY, MARKERS, PALETTE
-from facerec.figures.text import line_height, literal, small_size, text_width, wrapped
+from facerec.figures.text import line_height, literal, small_size, supply_fonts, text_width, wrapped
 from facerec.subspace.pca.rank import count_for_fraction
 from facerec.translation import tr, translatable, translated
 

@@ -1,6 +1,8 @@
 """Laying a figure out for its width: legends move, labels wrap, and ticks thin out."""
 
 import math
+from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -13,13 +15,11 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
-from matplotlib.ticker import FixedLocator, NullFormatter
+from matplotlib.ticker import FixedFormatter, FixedLocator, Formatter, NullFormatter
 
-from facerec.figures.fonts import supply_fonts
-from facerec.figures.lengths import CM, MAX_HEIGHT, POINTS_PER_INCH, size_of
-from facerec.figures.text import line_height, text_width, wrapped
-from facerec.figures.ticks import localise_ticks
-from facerec.translation import current_language, in_language, tr
+from facerec.figures.style import CM, MAX_HEIGHT, size_of
+from facerec.figures.text import POINTS_PER_INCH, line_height, supply_fonts, text_width, wrapped
+from facerec.translation import current_language, in_language, tr, with_local_signs
 
 ROUNDS = 5  # each change can call for another, but few figures need more than two
 EDGE = 0.03  # inches between the outermost text and the edge
@@ -36,7 +36,7 @@ class PageLayout(ConstrainedLayoutEngine):
     def execute(self, fig: Figure) -> None:
         with in_language(self.language):
             _gather_legends(fig)
-            localise_ticks(fig)
+            _localise_ticks(fig)
         supply_fonts(fig)
         for _ in range(ROUNDS):
             super().execute(fig)
@@ -168,3 +168,37 @@ def _are_crowded(ticks: list[tuple[float, Text]], axis: Axis) -> bool:
     gap = (2 if is_level else 0) * axis.axes.figure.dpi / POINTS_PER_INCH
     boxes = [label.get_window_extent().padded(gap) for _, label in ticks]
     return any(first.fully_overlaps(second) for first, second in pairwise(boxes))
+
+
+class LocalTicks(Formatter):
+    """Labels with the language's decimal sign. Matplotlib's own way sets the process's locale."""
+
+    def __init__(self, english: Formatter) -> None:
+        self.english, self.language = english, current_language()
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self._local(self.english(x, pos))
+
+    def format_ticks(self, values: Sequence[float]) -> list[str]:
+        return list(map(self._local, self.english.format_ticks(list(values))))
+
+    def get_offset(self) -> str:
+        return self._local(self.english.get_offset())
+
+    def _local(self, label: str) -> str:
+        with in_language(self.language):
+            return with_local_signs(label)
+
+
+def _localise_ticks(figure: Figure) -> None:
+    if current_language() == "en":
+        return
+    for axis in figure.findobj(Axis):
+        for ticker in (axis.major, axis.minor):
+            formatter = ticker.formatter
+            # `set_ticklabels` makes one of these two kinds, and its labels are names.
+            has_names = isinstance(formatter, FixedFormatter) or isinstance(
+                getattr(formatter, "func", None), partial
+            )
+            if formatter and not has_names and not isinstance(formatter, LocalTicks):
+                ticker.formatter = LocalTicks(formatter)

@@ -10,9 +10,16 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
 from facerec.figures.canvas import axes, is_own, room_in, set_height
-from facerec.figures.fonts import supply_fonts
 from facerec.figures.style import BLUE, VERMILION
-from facerec.figures.text import line_height, literal, small_size, text_width, widest_word, wrapped
+from facerec.figures.text import (
+    line_height,
+    literal,
+    small_size,
+    supply_fonts,
+    text_width,
+    widest_word,
+    wrapped,
+)
 from facerec.translation import tr, translated
 
 Images = Sequence[np.ndarray] | np.ndarray

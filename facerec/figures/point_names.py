@@ -10,8 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.text import Text
 from mpl_toolkits.mplot3d import proj3d
 
-from facerec.figures.lengths import size_of
-from facerec.figures.style import GREY
+from facerec.figures.style import GREY, size_of
 from facerec.figures.text import line_height, literal, small_size, text_width, wrapped
 
 MOST_NAMES, MOST_OBSTACLES = 80, 2000

@@ -9,6 +9,7 @@ import numpy as np
 from facerec.data.labels import distinct
 from facerec.figures.maps import MAX_GROUPS, group_look
 from facerec.figures.style import BLUE
+from facerec.text import printable
 from facerec.translation import with_local_signs
 
 Trace = dict[str, Any]
@@ -16,7 +17,7 @@ SYMBOLS = ("circle", "diamond", "square", "cross", "circle-open", "square-open",
 
 
 def _text(text: object) -> str:
-    return escape(str(text), quote=False)  # plotly reads tags in any text
+    return escape(printable(text), quote=False)  # plotly reads tags in any text
 
 
 def _at(points: np.ndarray, name: str, **rest: Any) -> Trace:

@@ -1,17 +1,22 @@
-"""The one style of all our figures: their colours, their width and their font."""
+"""The one style of all our figures: their colours, their width and their font.
 
+Sizes of figures are in inches, and sizes of text in points.
+"""
+
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib import rcParams, rcParamsDefault
 from matplotlib.colors import LinearSegmentedColormap
 
 from facerec.errors import FacerecError
-from facerec.figures import lengths
-from facerec.figures.fonts import DEFAULT_FONT, installed_font
+from facerec.figures.text import DEFAULT_FONT, POINTS_PER_INCH, installed_font
 
 # Okabe and Ito's colours and three of Paul Tol's, which stay apart for colour-blind readers.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -56,6 +61,14 @@ TEXT_SIZES = (
     "ytick.labelsize",
 )
 LEAST_LETTERS = 14  # a figure is at least this many times as wide as its text is tall
+UNITS = {"cm": 1 / 2.54, "mm": 1 / 25.4, "in": 1, "pt": 1 / POINTS_PER_INCH}
+CM = UNITS["cm"]
+PAGE_WIDTH, COLUMN_WIDTH = 16 * CM, 8.5 * CM  # the text of an A4 page, and one of two columns
+MAX_HEIGHT = 20 * CM  # leaves room for a caption on A4 and on US letter paper
+NARROWEST, WIDEST = 5 * CM, 100 * CM
+SMALLEST_FONT, LARGEST_FONT = 4, 40
+
+_is_styled = ContextVar("is_styled", default=False)
 
 
 @contextmanager
@@ -86,21 +99,21 @@ def styled(
     (3.3, 8.0)
     """
     settings: dict[Any, Any] = {}
-    inches = rcParams["figure.figsize"][0] if width is None else lengths.width_in_inches(width)
+    inches = rcParams["figure.figsize"][0] if width is None else width_in_inches(width)
     if not is_styled():
         if width is None and _is_default("figure.figsize"):
-            inches = lengths.PAGE_WIDTH
-        preferred = {**PREFERRED, "font.size": 9 if inches >= 12 * lengths.CM else 8}
+            inches = PAGE_WIDTH
+        preferred = {**PREFERRED, "font.size": 9 if inches >= 12 * CM else 8}
         settings = {key: value for key, value in preferred.items() if _is_default(key)}
         settings |= REQUIRED
     if inches != rcParams["figure.figsize"][0]:
-        settings["figure.figsize"] = (inches, min(0.7 * inches, lengths.MAX_HEIGHT))
+        settings["figure.figsize"] = (inches, min(0.7 * inches, MAX_HEIGHT))
     if font_size is not None:
-        settings["font.size"] = lengths.checked_font_size(font_size)
+        settings["font.size"] = checked_font_size(font_size)
         settings |= dict.fromkeys(TEXT_SIZES, "medium")
-        if inches * lengths.POINTS_PER_INCH < LEAST_LETTERS * font_size:
+        if inches * POINTS_PER_INCH < LEAST_LETTERS * font_size:
             raise FacerecError(
-                f"text of {font_size:g} points does not fit a figure {inches / lengths.CM:.3g} cm "
+                f"text of {font_size:g} points does not fit a figure {inches / CM:.3g} cm "
                 "wide; give a larger width or a smaller font size"
             )
     if font is not None:
@@ -111,15 +124,19 @@ def styled(
 
 @contextmanager
 def using(style: Style) -> Iterator[None]:
-    with matplotlib.rc_context(dict(style)), warnings.catch_warnings():
-        # Matplotlib warns of each missing letter at each drawing; `supply_fonts` says it once.
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        yield
+    token = _is_styled.set(True)
+    try:
+        with matplotlib.rc_context(dict(style)), warnings.catch_warnings():
+            # Matplotlib warns of each missing letter at each drawing; `supply_fonts` says it once.
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            yield
+    finally:
+        _is_styled.reset(token)
 
 
 def is_styled() -> bool:
-    """Whether this code runs inside `styled`."""
-    return rcParams["svg.hashsalt"] == REQUIRED["svg.hashsalt"]
+    """Whether this code runs inside `styled` or `using`."""
+    return _is_styled.get()
 
 
 def current_style() -> Style:
@@ -134,3 +151,34 @@ def figure_width() -> float:
 
 def _is_default(key: Any) -> bool:
     return rcParams[key] == rcParamsDefault[key]
+
+
+def width_in_inches(width: str | float) -> float:
+    """Read a width such as "8.5cm". A number that is not text is in inches, as in matplotlib."""
+    if isinstance(width, str):
+        parts = re.fullmatch(rf"\s*(\d*[.,]?\d+)\s*({'|'.join(UNITS)})\s*", width.lower())
+        if not parts:
+            raise FacerecError(
+                f"the width is {width!r}; give a number and a unit, such as 8.5cm, 3.3in or 240pt"
+            )
+        inches = float(parts[1].replace(",", ".")) * UNITS[parts[2]]
+    else:
+        inches = float(width)
+    if not NARROWEST - 1e-9 <= inches <= WIDEST + 1e-9:
+        raise FacerecError(
+            f"the width is {inches / CM:.3g} cm; give {NARROWEST / CM:g} cm to {WIDEST / CM:g} cm"
+        )
+    return inches
+
+
+def checked_font_size(points: float) -> float:
+    if not SMALLEST_FONT <= points <= LARGEST_FONT:
+        raise FacerecError(
+            f"the font size is {points:g}; give {SMALLEST_FONT} to {LARGEST_FONT} points"
+        )
+    return points
+
+
+def size_of(ax: Any) -> np.ndarray:
+    """The width and the height of a figure or an axes, in inches."""
+    return np.asarray(ax.bbox.size) / ax.figure.dpi

@@ -1,4 +1,4 @@
-"""What an exercise or a workflow finds, in the order in which it is told."""
+"""What an exercise or a workflow finds: text, formulas, tables, figures and checks, in order."""
 
 from __future__ import annotations
 
@@ -8,21 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from facerec.report.blocks import (
-    Block,
-    Check,
-    Code,
-    Formula,
-    Heading,
-    ImageRow,
-    ImageRows,
-    Plot,
-    ResultTable,
-    Scene,
-    Slider,
-    Text,
-)
-from facerec.translation import current_language
+from facerec.translation import current_language, in_language
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,6 +16,117 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from facerec.recognition.recognizer import Recognizer
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Code:
+    source: str  # Python, in ASCII
+
+
+@dataclass(frozen=True)
+class Formula:
+    tex: str  # LaTeX that matplotlib's mathtext reads too
+    spoken: str
+
+
+@dataclass(frozen=True, eq=False)
+class ResultTable:
+    name: str
+    caption: str
+    columns: Mapping[str, Any]
+    formats: Mapping[str, str]  # a column's format specification, such as ".1%"
+    shown: int  # rows on the page; the CSV file has them all
+    csv_only: bool = False  # for numbers that no seed fixes, which must not be handed in
+
+
+class Plot:
+    """A figure that is drawn when it is needed, and can be drawn again for another width."""
+
+    def __init__(
+        self, name: str, draw: Callable[[], Figure | Axes], caption: str, alt: str, on_page: bool
+    ) -> None:
+        from facerec.figures.style import current_style, styled
+
+        self.name, self.caption, self.alt, self.on_page = name, caption, alt, on_page
+        self._draw, self._language = draw, current_language()
+        self._figure: Figure | None = None
+        with styled():
+            self._style = current_style()
+
+    @property
+    def figure(self) -> Figure:
+        """In the style of the `styled` block that is open now, or else of the last one."""
+        from facerec.figures.style import current_style, is_styled
+
+        if is_styled() and (style := current_style()) != self._style:
+            self._style, self._figure = style, None
+        self._figure = self._figure or self.drawn()
+        return self._figure
+
+    def drawn(self, **changes: Any) -> Figure:
+        """A new drawing, in its style with some arguments of `styled` changed."""
+        from facerec.figures.style import styled, using
+
+        with using(self._style), styled(**changes), in_language(self._language):
+            figure: Any = self._draw().figure  # a Figure's figure is itself
+        return figure
+
+
+@dataclass(frozen=True, eq=False)
+class ImageRow:
+    """A few images that belong together, each with its caption."""
+
+    images: Sequence[np.ndarray]  # each (H, W) uint8
+    captions: Sequence[str]
+    right: bool | None = None  # whether the answer that they show is right, if that is known
+
+
+@dataclass(frozen=True, eq=False)
+class ImageRows:
+    """More images than a figure holds. LaTeX leaves them out, so a figure of a few goes along."""
+
+    rows: Sequence[ImageRow]
+    caption: str
+
+
+@dataclass(frozen=True, eq=False)
+class Slider:
+    """One picture for each ℓ, of which the reader picks one."""
+
+    frames: Mapping[int, np.ndarray]  # (H, W) uint8
+    caption: str
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A 3-D view that the reader can rotate. Print leaves it out, so a still goes with it."""
+
+    scene: Mapping[str, Any]
+    caption: str
+    alt: str
+
+
+@dataclass(frozen=True)
+class Check:
+    """A claim, what was measured for it, and whether that bears it out."""
+
+    claim: str
+    measured: str
+    holds: bool
+    threshold: str = ""  # a sentence that says what it takes to hold
+
+
+Block = Heading | Text | Code | Formula | ResultTable | Plot | ImageRows | Slider | Scene
 
 
 @dataclass(eq=False, repr=False)

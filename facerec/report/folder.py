@@ -13,8 +13,7 @@ from facerec.files import check_file, check_folder, write_files
 from facerec.outputs import record_outputs, recorded_outputs
 from facerec.progress import track
 from facerec.report import latex
-from facerec.report.blocks import Plot, ResultTable, Scene
-from facerec.report.findings import Findings
+from facerec.report.findings import Findings, Plot, ResultTable, Scene
 from facerec.report.records import as_csv, record_of, summary, utf8
 
 # Users have files of these names too. Ours hold these marks.

@@ -14,13 +14,12 @@ from matplotlib.font_manager import FontProperties
 from PIL import Image
 
 from facerec.figures.canvas import encoded
-from facerec.figures.lengths import COLUMN_WIDTH
 from facerec.figures.point_names import PointNames
-from facerec.figures.style import styled
-from facerec.report.blocks import Plot
-from facerec.report.findings import Findings
+from facerec.figures.style import COLUMN_WIDTH, styled
+from facerec.report.findings import Findings, Plot
 from facerec.report.records import spelled_settings
 from facerec.report.text import excerpt
+from facerec.text import printable
 from facerec.translation import current_language, tr
 
 MOST_TOOLTIPS = 5000
@@ -87,6 +86,7 @@ def _template(name: str) -> Any:
     environment = Environment(
         loader=PackageLoader("facerec.report"),
         autoescape=True,
+        finalize=_printable,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -102,6 +102,14 @@ def _template(name: str) -> Any:
     environment.globals["plotly_js"] = _plotly_js
     environment.globals |= {"tr": tr, "language": current_language}
     return environment.get_template(name)
+
+
+def _printable(value: Any) -> Any:
+    """Applied to whatever a template prints. Text that is marked as safe HTML stays so."""
+    if not isinstance(value, str):
+        return value
+    shown = printable(value, keep="\t\n\r")
+    return value if shown == value else type(value)(shown)
 
 
 def _data_uri(content: bytes, media_type: str = "image/png") -> str:

@@ -15,6 +15,7 @@ import numpy as np
 
 from facerec import __version__
 from facerec.report.findings import Findings
+from facerec.text import printable
 from facerec.translation import local_number
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "pillow", "matplotlib")
@@ -80,7 +81,9 @@ def as_csv(columns: Mapping[str, Any]) -> bytes:
     """UTF-8 CSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
 
     def inert(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+        if not isinstance(cell, str):
+            return cell
+        return "'" * bool(FORMULA.match(cell)) + printable(cell, keep="\t\n\r")
 
     content = io.StringIO()
     writer = csv.writer(content)

@@ -20,7 +20,7 @@ from facerec.figures.style import GREY
 from facerec.imaging.geometry import fitted
 from facerec.recognition.evaluation import Evaluation
 from facerec.recognition.model import Model
-from facerec.report.blocks import ImageRow
+from facerec.report.findings import ImageRow
 from facerec.report.result import Result, by_column
 from facerec.subspace.blocks import slices
 from facerec.translation import local_number, tr, translatable

@@ -5,7 +5,8 @@ from itertools import islice
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-from facerec.report.blocks import ResultTable
+from facerec.report.findings import ResultTable
+from facerec.text import printable
 from facerec.translation import local_number, tr, translated
 
 
@@ -25,7 +26,7 @@ class Excerpt(NamedTuple):
 def excerpt(table: ResultTable, most_columns: int, most_rows: int | None = None) -> Excerpt:
     def cell(column: str, value: Any) -> Cell:
         if not isinstance(value, Real):
-            return Cell(translated(value), False)
+            return Cell(_as_text(value), False)
         if math.isnan(value):
             return Cell("-", True)
         if isinstance(value, Integral):
@@ -43,7 +44,11 @@ def excerpt(table: ResultTable, most_columns: int, most_rows: int | None = None)
         "columns": len(header),
         "all_columns": len(table.columns),
     }
-    return Excerpt(list(map(translated, header)), rows, _omitted(sizes))
+    return Excerpt(list(map(_as_text, header)), rows, _omitted(sizes))
+
+
+def _as_text(value: object) -> str:
+    return printable(translated(value))
 
 
 def _omitted(sizes: dict[str, int]) -> str:

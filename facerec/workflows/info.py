@@ -6,7 +6,7 @@ import numpy as np
 
 from facerec.errors import counted
 from facerec.recognition.model import Model
-from facerec.report.blocks import ImageRow
+from facerec.report.findings import ImageRow
 from facerec.report.result import Result
 
 EIGENIMAGES, THUMBNAILS, PRINTED_THUMBNAILS = 20, 400, 20

@@ -106,8 +106,8 @@ def _add_picture(result: "Result", name: str, file: ReadFile) -> None:
 
 
 def _annotated(file: ReadFile) -> "Image.Image":
-    from facerec.figures.annotation import with_digits
+    from facerec.figures.annotation import NamedBox, annotated
     from facerec.imaging.decoding import decode
 
-    digits = [(digit.box, digit.label, digit.unsure) for digit in file.reading.digits]
-    return with_digits(decode(file.path, mode="RGB").image, digits)
+    digits = [NamedBox(digit.box, digit.label, digit.unsure) for digit in file.reading.digits]
+    return annotated(decode(file.path, mode="RGB").image, digits)

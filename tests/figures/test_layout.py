@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from matplotlib.text import Text
 
 from facerec import FacerecError, FacerecWarning, figures
-from facerec.figures import fonts, text
+from facerec.figures import text
 from facerec.figures.canvas import blank, blank_3d, encoded, panels
 
 RNG = np.random.default_rng(0)
@@ -127,7 +127,7 @@ def test_curves_differ_in_more_than_colour(points):
 
 
 def test_chinese_names_get_a_font_that_has_them(recwarn):
-    if fonts.families_for("李", ["DejaVu Sans"]) == ["DejaVu Sans"]:
+    if text.families_for("李", ["DejaVu Sans"]) == ["DejaVu Sans"]:
         pytest.skip("no Chinese font is installed")
     drawn = [figures.image_grid(IMAGES[:1], [name], ax=blank()).figure for name in ("李明", "王芳")]
     assert encoded(drawn[0], "png") != encoded(drawn[1], "png")  # as boxes they would be equal
@@ -136,7 +136,7 @@ def test_chinese_names_get_a_font_that_has_them(recwarn):
 
 
 def test_a_letter_that_no_font_has_is_reported(monkeypatch):
-    monkeypatch.setattr(fonts, "_family_with", lambda letter: None)
+    monkeypatch.setattr(text, "_family_with", lambda letter: None)
     with (
         pytest.warns(FacerecWarning, match="no installed font has the letters 李"),
         figures.styled(),

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from facerec import FacerecWarning, sheet
-from facerec.report.latex_text import MATHEMATICS, escaped
+from facerec.report.latex import MATHEMATICS, escaped
 from facerec.report.result import Result
 
 needs_tex = pytest.mark.skipif(

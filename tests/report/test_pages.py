@@ -14,7 +14,7 @@ from sklearn.metrics import pairwise_distances
 import facerec
 from facerec import figures
 from facerec.recognition.evaluation import Evaluation
-from facerec.report.blocks import ImageRows, Plot
+from facerec.report.findings import ImageRows, Plot
 from facerec.report.result import Result
 from facerec.report.sections import add_confusions
 

@@ -7,8 +7,9 @@ from sklearn import decomposition
 from sklearn.neighbors import KNeighborsClassifier
 
 from facerec import sheet
-from facerec.sheet import digit_shapes, noise_measurements
+from facerec.sheet import noise
 from facerec.sheet.context import Context, SheetSettings
+from facerec.sheet.exercises.threes import measure_shapes
 
 
 def test_four_points():
@@ -36,13 +37,13 @@ def test_the_measures_of_shape_recover_drawn_strokes():
     rows, columns = np.indices((60, 60)) - 29.5
     strokes = [(0, 3), (0, 6), (0.5, 6), (-0.3, 6)]  # slant, and half the width
     images = np.array([(abs(columns + s * rows) < half) & (abs(rows) < 25) for s, half in strokes])
-    found = digit_shapes.measure(255 * images.astype(np.uint8))
+    found = measure_shapes(255 * images.astype(np.uint8))
     assert_allclose(found["slant"], [0, 0, 0.5, -0.3], atol=0.01)
     assert_allclose(found["width"], np.array([3, 6, 6, 6]) / 3**0.5, rtol=0.02)
     assert_allclose(found["height"], 25 / 3**0.5, rtol=0.01)
     assert_allclose(found["thickness"][:2], [300 / 56, 600 / 62], rtol=0.03)
     pear = 255 * ((abs(columns) < np.where(rows > 0, 9, 3)) & (abs(rows) < 20)).astype(np.uint8)
-    halves = digit_shapes.measure(pear[np.newaxis])
+    halves = measure_shapes(pear[np.newaxis])
     assert halves["width of the lower half"] == pytest.approx(9 / 3**0.5, rel=0.01)
     assert halves["width of the upper half"] < 0.75 * halves["width of the lower half"]
 
@@ -57,11 +58,11 @@ def test_usps_threes_give_the_figures_of_hastie_et_al(shared_data):
 
 
 def test_noisy_mnist_at_sigma_one_half(monkeypatch):
-    monkeypatch.setattr(noise_measurements, "NEIGHBOR_COUNTS", (50,))
+    monkeypatch.setattr(noise, "NEIGHBOR_COUNTS", (50,))
     context = Context(SheetSettings())
     data = context.digits
-    regression = noise_measurements.fit_regression(data)
-    level = noise_measurements.measure_noise_level(context, data, regression, 0.5, 150)
+    regression = noise.fit_regression(data)
+    level = noise.measure_noise_level(context, data, regression, 0.5, 150)
 
     clean = 1 - regression.score(data.test.matrix / 255, data.test.labels)
     # A standard error is under half a point, and the figures are rounded to whole points.
@@ -76,8 +77,8 @@ def test_noisy_mnist_at_sigma_one_half(monkeypatch):
 def test_the_curves_equal_really_denoising():
     context = Context(SheetSettings(quick=True))
     data = context.digits
-    regression = noise_measurements.fit_regression(data)
-    level = noise_measurements.measure_noise_level(context, data, regression, 0.5, 150)
+    regression = noise.fit_regression(data)
+    level = noise.measure_noise_level(context, data, regression, 0.5, 150)
     for count in (3, 40):
         pca = decomposition.PCA(count, svd_solver="full").fit(data.train.matrix / 255)
         denoised = pca.inverse_transform(pca.transform(level.noisy.astype(float)))
@@ -98,7 +99,7 @@ def test_eigendigits_equal_scikit_learn():
 
 
 def test_searching_in_parts_finds_the_same_rows(monkeypatch):
-    monkeypatch.setattr(noise_measurements, "GALLERY_PART", 7)
+    monkeypatch.setattr(noise, "GALLERY_PART", 7)
     gallery, queries = np.random.default_rng(0).integers(0, 4, (2, 30, 3))  # with many ties
     expected = np.square(queries[:, np.newaxis] - gallery).sum(axis=2).argmin(axis=1)
-    assert noise_measurements._nearest_in_parts(gallery, queries).tolist() == expected.tolist()
+    assert noise._nearest_in_parts(gallery, queries).tolist() == expected.tolist()

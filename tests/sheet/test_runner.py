@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 import facerec
 from facerec import parallel
-from facerec.report.blocks import Plot, ResultTable
+from facerec.report.findings import Plot, ResultTable
 from facerec.report.records import plain
 from facerec.report.text import excerpt
 from facerec.sheet import EXERCISES, runner

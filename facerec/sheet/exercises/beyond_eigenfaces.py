@@ -15,9 +15,8 @@ from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.training import fitting
 from facerec.report.result import Result
 from facerec.report.sections import add_learned_pictures, add_ranking
-from facerec.sheet.context import Context
-from facerec.sheet.measures import capped
-from facerec.sheet.split_data import SplitData
+from facerec.sheet.common import capped
+from facerec.sheet.context import Context, SplitData
 from facerec.translation import tr, tr_plural, translatable
 
 RIVALS = (

@@ -12,8 +12,8 @@ from facerec.figures.canvas import blank, blank_3d
 from facerec.figures.maps import component_names, name_axes
 from facerec.figures.style import BLACK, BLUE, DASHES, GREEN, PURPLE, SKY, VERMILION
 from facerec.report.result import Result
+from facerec.sheet.common import check_equal
 from facerec.sheet.context import Context
-from facerec.sheet.measures import check_equal
 from facerec.subspace.pca.estimator import PCA
 from facerec.translation import tr, translatable
 

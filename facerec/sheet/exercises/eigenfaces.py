@@ -15,10 +15,8 @@ from facerec.recognition.evaluation import Evaluation, majority_baseline
 from facerec.recognition.recognizer import Recognizer
 from facerec.report.result import Result
 from facerec.report.sections import add_accuracy_curve, add_confusions
-from facerec.sheet.context import Context
-from facerec.sheet.image_figures import add_components, add_reconstructions
-from facerec.sheet.measures import capped, commonest_mistake
-from facerec.sheet.split_data import SplitData
+from facerec.sheet.common import add_components, add_reconstructions, capped, commonest_mistake
+from facerec.sheet.context import Context, SplitData
 from facerec.subspace.duplicates import fingerprints, first_copies
 from facerec.subspace.neighbors.search import nearest
 from facerec.subspace.pca.estimator import fit_up_to

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from facerec.figures.canvas import blank, panels
 from facerec.figures.style import BLACK, BLUE, GREY, VERMILION
 from facerec.report.result import Result
+from facerec.sheet.common import check_equal
 from facerec.sheet.context import Context
-from facerec.sheet.measures import check_equal
 from facerec.subspace.pca.estimator import PCA
 from facerec.translation import tr, translatable, translated
 

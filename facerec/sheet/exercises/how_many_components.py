@@ -12,9 +12,8 @@ from facerec.figures.canvas import blank, panels
 from facerec.figures.charts import logarithmic
 from facerec.figures.style import BLACK, DASHES, GREY
 from facerec.report.result import Result, by_column
-from facerec.sheet.context import Context
-from facerec.sheet.measures import psnr
-from facerec.sheet.split_data import SplitData
+from facerec.sheet.common import psnr
+from facerec.sheet.context import Context, SplitData
 from facerec.subspace.blocks import row_blocks, squared_lengths
 from facerec.subspace.pca.estimator import PCA
 from facerec.subspace.pca.rank import count_for_fraction, gavish_donoho, parallel_analysis

@@ -9,8 +9,8 @@ from facerec.figures import scenes
 from facerec.figures.canvas import blank, blank_3d
 from facerec.figures.maps import component_names
 from facerec.report.result import Result
+from facerec.sheet.common import capped
 from facerec.sheet.context import Context
-from facerec.sheet.measures import capped
 from facerec.subspace.embedding.methods import neighbor_agreement
 from facerec.subspace.pca.estimator import fit_up_to
 from facerec.translation import tr, translatable

@@ -7,9 +7,8 @@ from matplotlib.figure import Figure
 from facerec import figures
 from facerec.figures.canvas import blank, panels
 from facerec.report.result import Result, by_column
-from facerec.sheet.context import Context
-from facerec.sheet.measures import psnr
-from facerec.sheet.split_data import SplitData
+from facerec.sheet.common import psnr
+from facerec.sheet.context import Context, SplitData
 from facerec.subspace.neighbors.search import nearest
 from facerec.subspace.pca.estimator import own_model
 from facerec.translation import local_number, tr, translatable

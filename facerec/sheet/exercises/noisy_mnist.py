@@ -8,19 +8,17 @@ from facerec.figures.canvas import blank
 from facerec.figures.style import BLACK, DASHES
 from facerec.progress import track
 from facerec.report.result import Result
-from facerec.sheet.context import Context
-from facerec.sheet.denoiser_comparison import add_denoisers
-from facerec.sheet.image_figures import one_of_each
-from facerec.sheet.measures import capped
-from facerec.sheet.noise_measurements import (
+from facerec.sheet.common import capped, one_of_each
+from facerec.sheet.context import Context, SplitData
+from facerec.sheet.noise import (
     FEWER_QUERIES,
     ITERATIONS,
     NoiseLevel,
+    add_denoisers,
     fit_regression,
     in_unit_range,
     measure_noise_level,
 )
-from facerec.sheet.split_data import SplitData
 from facerec.translation import tr, translatable, translated
 
 COMPONENTS = 150

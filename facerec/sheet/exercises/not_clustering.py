@@ -8,8 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 from facerec import figures
 from facerec.figures.canvas import panels
 from facerec.report.result import Result
+from facerec.sheet.common import separation
 from facerec.sheet.context import Context
-from facerec.sheet.measures import separation
 from facerec.subspace.pca.estimator import PCA
 from facerec.translation import tr, translatable
 

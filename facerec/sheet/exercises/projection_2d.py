@@ -10,8 +10,8 @@ from facerec.figures.canvas import blank, panels
 from facerec.figures.charts import histograms
 from facerec.figures.style import BLACK, GREY
 from facerec.report.result import Result
+from facerec.sheet.common import separation
 from facerec.sheet.context import Context
-from facerec.sheet.measures import separation
 from facerec.subspace.pca.estimator import PCA
 from facerec.translation import tr, translatable
 

@@ -8,8 +8,8 @@ from facerec import figures
 from facerec.figures.canvas import panels
 from facerec.figures.maps import component_names
 from facerec.report.result import Result, by_column
+from facerec.sheet.common import check_equal
 from facerec.sheet.context import Context
-from facerec.sheet.measures import check_equal
 from facerec.subspace.embedding.methods import neighbor_agreement
 from facerec.subspace.pca.estimator import PCA
 from facerec.translation import tr, translatable, translated

@@ -10,11 +10,8 @@ from facerec.figures.canvas import panels
 from facerec.figures.maps import component_names
 from facerec.figures.style import GREY, VERMILION
 from facerec.report.result import Result, by_column
-from facerec.sheet import digit_shapes
-from facerec.sheet.context import Context
-from facerec.sheet.image_figures import add_components
-from facerec.sheet.measures import capped
-from facerec.sheet.split_data import whole_pca
+from facerec.sheet.common import add_components, capped
+from facerec.sheet.context import Context, whole_pca
 from facerec.subspace.blocks import project
 from facerec.subspace.neighbors.search import nearest
 from facerec.translation import local_number, tr, translatable
@@ -141,7 +138,7 @@ def _say_what_they_mean(result: Result, images: np.ndarray, scores: np.ndarray) 
         )
     )
     correlations = {
-        name: r_regression(scores, values) for name, values in digit_shapes.measure(images).items()
+        name: r_regression(scores, values) for name, values in measure_shapes(images).items()
     }
     columns = by_column(
         [translatable("measure"), "PC1", "PC2"], [(name, *r) for name, r in correlations.items()]
@@ -185,3 +182,31 @@ def _say_what_they_mean(result: Result, images: np.ndarray, scores: np.ndarray) 
         max(strongest) >= CLEAR,
         tr("It must reach {clear}.", clear=CLEAR),
     )
+
+
+def measure_shapes(images: np.ndarray) -> dict[str, np.ndarray]:
+    """One number an image for each feature. The images (N, H, W) show light ink on black."""
+    ink = images / np.maximum(1, images.sum(axis=(1, 2), keepdims=True))  # adds up to 1
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.sum(ink * values, axis=(1, 2), keepdims=True)
+
+    rows, columns = np.ogrid[: images.shape[1], : images.shape[2]]
+    down, across = rows - mean(rows), columns - mean(columns)
+    slant = -mean(down * across) / np.maximum(mean(down**2), 1e-9)
+    # The size of the gradient adds up to the length of the outline, also where edges are soft.
+    padded = np.pad(images / 255, ((0, 0), (1, 1), (1, 1)))
+    outline = np.hypot(*np.gradient(padded, axis=(1, 2))).sum(axis=(1, 2))
+    upright = across + slant * down
+
+    def width(part: np.ndarray) -> np.ndarray:
+        return np.sqrt(mean(upright**2 * part) / np.maximum(mean(part), 1e-9)).ravel()
+
+    return {
+        translatable("slant"): slant.ravel(),
+        translatable("width"): width(np.ones(1)),
+        translatable("width of the upper half"): width(down <= 0),
+        translatable("width of the lower half"): width(down > 0),
+        translatable("height"): np.sqrt(mean(down**2)).ravel(),
+        translatable("thickness"): 2 * padded.sum(axis=(1, 2)) / np.maximum(outline, 1e-9),
+    }

@@ -9,7 +9,7 @@ from facerec.data.dataset import Dataset
 from facerec.data.labels import positions
 from facerec.recognition.evaluation import Evaluation, Judged
 from facerec.recognition.model import Model
-from facerec.report.blocks import ImageRow
+from facerec.report.findings import ImageRow
 from facerec.report.result import Result, by_column
 from facerec.report.sections import add_image_rows, file_caption, kept_image
 

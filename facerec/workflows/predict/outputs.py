@@ -50,12 +50,12 @@ def copy_sorted(photos: Sequence[Photo], labels: Sequence[str], folder: Path) ->
 
 def write_annotated(photos: Sequence[Photo], folder: Path) -> Iterator[Path]:
     """Write each photo with its boxes and names, and yield each file."""
-    from facerec.figures.annotation import annotated
+    from facerec.figures.annotation import NamedBox, annotated
 
     for file, matches in track(photos, "Annotating"):
         photo = decode(file, mode="RGB").image
         faces = [
-            (
+            NamedBox(
                 match.box or (0, 0, *photo.size),
                 f"{number}: " * (len(matches) > 1) + answer_text(match),
             )

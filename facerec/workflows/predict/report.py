@@ -9,7 +9,7 @@ import numpy as np
 from facerec.data.dataset import Dataset
 from facerec.recognition.matching import Match
 from facerec.recognition.model import Model
-from facerec.report.blocks import ImageRow
+from facerec.report.findings import ImageRow
 from facerec.report.result import Result, by_column
 from facerec.report.sections import add_image_rows, file_caption, kept_image
 from facerec.workflows.predict.answers import Answers, answer_text

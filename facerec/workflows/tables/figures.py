@@ -13,8 +13,15 @@ from facerec.data.tables import Table
 from facerec.errors import warn
 from facerec.figures import scenes
 from facerec.figures.canvas import blank, blank_3d, panels
-from facerec.figures.diagnostics import COVERAGE, add_ellipses, correlation_circle, outlier_map
-from facerec.figures.maps import MAX_ARROWS, MAX_GROUPS, component_names
+from facerec.figures.maps import (
+    COVERAGE,
+    MAX_ARROWS,
+    MAX_GROUPS,
+    add_ellipses,
+    component_names,
+    correlation_circle,
+    outlier_map,
+)
 from facerec.figures.point_names import PointNames
 from facerec.report.result import Result
 from facerec.subspace.pca.estimator import PCA
