@@ -16,7 +16,7 @@ from facerec.errors import FacerecError, cause
 from facerec.files import check_file, write_files
 from facerec.limits import MAX_ARRAY_BYTES
 
-FORMAT, VERSION, HEADER = "facerec-model", 2, "model.json"
+FORMAT, VERSION, HEADER = "facerec-model", 3, "model.json"
 LARGEST_VALUE = 1e18  # whose square still fits in float32
 # What a file can hold. A header that does not say holds a recogniser.
 CONTENTS = {

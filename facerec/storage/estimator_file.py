@@ -1,14 +1,15 @@
 """A PCA or a Denoiser in a model file. See docs/model-format.md.
 
-What they learn is a tree of small dataclasses. The header holds the tree, with each array replaced
-by its name in the archive. Only the classes in PARTS can be built, so a file runs no code.
+The tables below are the format: they list all that is stored, and under which key. A class or an
+attribute may be renamed freely, as long as its key stays. Any other change needs a migration.
+Only the classes in the tables can be built, so a file runs no code.
 """
 
 import math
 import zipfile
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -26,90 +27,195 @@ from facerec.subspace.denoising.models.gaussian import Gaussian
 from facerec.subspace.denoising.models.mixture import Mixture
 from facerec.subspace.denoising.other_noise import CleanTexture
 from facerec.subspace.duplicates import FINGERPRINT
-from facerec.subspace.pca.estimator import PCA
+from facerec.subspace.pca.estimator import PCA, gap_model
 from facerec.subspace.pca.imputation import Imputation
 from facerec.subspace.pca.outliers import OutlierDetector
 from facerec.subspace.pca.probabilistic import ProbabilisticPCA
 
-ESTIMATORS: dict[str, Any] = {"pca": PCA, "denoiser": Denoiser}
-# These names, and those of the classes' fields, are part of the file format.
-PARTS: dict[str, Any] = {
-    "probabilistic-pca": ProbabilisticPCA,
-    "imputation": Imputation,
-    "outlier-detector": OutlierDetector,
-    "restorer": restoration.Restorer,
-    "repairs": restoration.Repairs,
-    "inpainter": Inpainter,
-    "impulse-remover": ImpulseRemover,
-    "clean-texture": CleanTexture,
-    "gaussian-noise-remover": GaussianNoiseRemover,
-    "linear-filter": methods.LinearFilter,
-    "blended-mixtures": methods.BlendedMixtures,
-    "gaussian": Gaussian,
-    "mixture": Mixture,
-    "noise-estimator": noise.NoiseEstimator,
-    "component-basis": noise.ComponentBasis,
-    "cosine-basis": noise.CosineBasis,
+
+class Layout:
+    """What is stored of a class. Write key="attribute" where the two names differ."""
+
+    def __init__(self, kind: type, /, *keys: str, **attributes: str) -> None:
+        self.kind = kind
+        self.attributes = {key: key for key in keys} | attributes
+
+    def stored_values(self, value: object) -> dict[str, Any]:
+        return {key: getattr(value, name) for key, name in self.attributes.items()}
+
+
+PARAMETERS = {
+    "pca": Layout(PCA, "n_components", "scale", "whiten", "ddof", "missing"),
+    "denoiser": Layout(Denoiser, "method", "n_components", "sigma", "image_shape"),
 }
-NAMES = {kind: name for name, kind in PARTS.items()}
-SEQUENCES: dict[str, Any] = {
-    "tuple": tuple,
-    "pixel-range": PixelRange._make,
-    "texts": lambda items: np.array(items, object),
+LEARNT = {
+    "pca": Layout(
+        PCA,
+        components="components_",
+        explained_variance="explained_variance_",
+        explained_variance_ratio="explained_variance_ratio_",
+        singular_values="singular_values_",
+        mean="mean_",
+        scale="scale_",
+        total_variance="total_variance_",
+        n_components="n_components_",
+        n_samples="n_samples_",
+        n_features_in="n_features_in_",
+        solver="solver_",
+        imputation_rank="imputation_rank_",
+        imputation="_imputation",
+    ),
+    "denoiser": Layout(
+        Denoiser,
+        n_components="n_components_",
+        image_shape="image_shape_",
+        pixel_range="pixel_range_",
+        training_sigma="training_sigma_",
+        n_features_in="n_features_in_",
+        restorer="_restorer",
+    ),
 }
+# The inner models, by their "type" in the file. Each is built by passing its attributes by name.
+PARTS = {
+    "probabilistic-pca": Layout(ProbabilisticPCA, "mean", "axes", "variances", "rest"),
+    "imputation": Layout(Imputation, "centre", "scale", "model", "ridge"),
+    "outlier-detector": Layout(
+        OutlierDetector, "ordinary", "cutoffs", "fitted_rows", "fitted_distances"
+    ),
+    "restorer": Layout(
+        restoration.Restorer,
+        "gaussian",
+        "shape",
+        "extremes",
+        "mean",
+        "texture",
+        "examples",
+        "repairs",
+    ),
+    "repairs": Layout(restoration.Repairs, "inpainter", "impulse_remover"),
+    "inpainter": Layout(Inpainter, "of_images", "shape", "of_patches", "patch_weights"),
+    "impulse-remover": Layout(ImpulseRemover, "of_windows", "shape", "extreme_shares"),
+    "clean-texture": Layout(CleanTexture, "shape", "spikes", "roughnesses"),
+    "gaussian-noise-remover": Layout(
+        GaussianNoiseRemover,
+        "method",
+        "estimator",
+        "limits",
+        "span",
+        "levels",
+        "training_sigma",
+        "noisy_fingerprints",
+    ),
+    "linear-filter": Layout(methods.LinearFilter, "model", "truncate", "count"),
+    "blended-mixtures": Layout(
+        methods.BlendedMixtures,
+        "of_images",
+        "of_patches",
+        "shape",
+        "origin",
+        "unit",
+        "training_sigma",
+        "held_out",
+    ),
+    "gaussian": Layout(Gaussian, "mean", "axes", "variances", "rest", "own_gains"),
+    "mixture": Layout(Mixture, "groups", "log_priors"),
+    "noise-estimator": Layout(noise.NoiseEstimator, "basis", "variances", "shape"),
+    "component-basis": Layout(noise.ComponentBasis, "mean", "axes"),
+    "cosine-basis": Layout(noise.CosineBasis, "mean_image"),
+}
+TYPE_NAMES = {layout.kind: name for name, layout in PARTS.items()}
+SEQUENCES: dict[str, Any] = {"tuple": tuple, "pixel-range": PixelRange._make}
 DTYPES = ("<f8", "<f4", "<i8", FINGERPRINT.str)
 
 
+class SavedEstimator(NamedTuple):
+    estimator: Any  # a PCA or a Denoiser
+    preparation: Preparation | None  # how image files become the rows of a denoiser
+    outlier_detector: OutlierDetector | None  # what `facerec pca` found ordinary in its table
+
+
 def write_estimator(
-    fitted: PCA | Denoiser, path: Path, preparation: Preparation | None = None
+    fitted: PCA | Denoiser,
+    path: Path,
+    preparation: Preparation | None = None,
+    outlier_detector: OutlierDetector | None = None,
 ) -> None:
-    """`preparation` says how image files become the rows of a denoiser."""
-    holds = next((name for name, kind in ESTIMATORS.items() if isinstance(fitted, kind)), None)
+    holds = next((name for name, each in LEARNT.items() if isinstance(fitted, each.kind)), None)
     if holds is None:
         raise FacerecError(f"got {type(fitted).__name__}; give a Recognizer, a PCA or a Denoiser")
     check_is_fitted(fitted)
+    if isinstance(fitted, Denoiser):
+        fitted._restorer.learn_repairs()  # so that the file needs no examples to learn them from
     arrays: dict[str, np.ndarray] = {}
     header = {
         "holds": holds,
-        "parameters": _flattened(fitted.get_params(), "parameters", arrays),
-        "learnt": _flattened(fitted._learnt(), "", arrays),
+        "parameters": _as_json(PARAMETERS[holds].stored_values(fitted), "parameters", arrays),
+        "learnt": _as_json(LEARNT[holds].stored_values(fitted), "", arrays),
+        "columns": list(getattr(fitted, "feature_names_in_", [])),
         "preparation": preparation and asdict(preparation),
+        "outlier_detector": _as_json(outlier_detector, "outlier_detector", arrays),
     }
     archive.write(path, archive.packed(header, arrays))
 
 
-def read_estimator(path: Path, holds: str) -> tuple[Any, Preparation | None]:
-    """The PCA or the Denoiser, as `holds` says, and any preparation that was saved with it."""
+def read_estimator(path: Path, holds: str) -> SavedEstimator:
+    """`holds` is "pca" or "denoiser"."""
     with archive.opened(path, holds) as (zipped, header):
-        kind = ESTIMATORS[holds]
-        parameters = {name: _rebuilt(value, zipped) for name, value in header["parameters"].items()}
-        fitted = kind(**{name: parameters[name] for name in kind().get_params()})
-        for name in kind._LEARNT:
-            if name != "feature_names_in_" or name in header["learnt"]:
-                setattr(fitted, name, _rebuilt(header["learnt"][name], zipped))
+        if header["version"] == 2:
+            header = _from_version_2(header)
+        fitted = _built(PARAMETERS[holds], header["parameters"], zipped)
+        for key, name in LEARNT[holds].attributes.items():
+            setattr(fitted, name, _from_json(header["learnt"][key], zipped))
+        if header["columns"]:
+            fitted.feature_names_in_ = np.array(header["columns"], object)
+        detector = _from_json(header["outlier_detector"], zipped)
         fitted._check_settings()
         with np.errstate(all="ignore"):
-            is_sound = fitted._is_sound()
+            is_sound = _is_sound(fitted, detector) if holds == "pca" else fitted._is_sound()
         if not is_sound:
             raise ValueError("its arrays do not fit each other")
         stored = header["preparation"]
-        return fitted, stored and Preparation(**archive.known_fields(Preparation, stored))
+        preparation = stored and Preparation(**archive.known_fields(Preparation, stored))
+        return SavedEstimator(fitted, preparation, detector)
 
 
-def _flattened(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
-    """The value as JSON. Its arrays are put into `arrays`, under names that start with `name`."""
+def _from_version_2(header: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 used Python's names as keys, and kept the outlier detector inside the PCA."""
+    learnt = {name.strip("_"): value for name, value in header["learnt"].items()}
+    return header | {
+        "learnt": learnt,
+        "columns": learnt["feature_names_in"]["items"] if "feature_names_in" in learnt else [],
+        "outlier_detector": learnt.get("detector"),
+    }
+
+
+def _is_sound(pca: PCA, detector: OutlierDetector | None) -> bool:
+    """Whether the arrays fit each other, and give an answer for a row with a gap."""
+    count, width = pca.n_components_, pca.n_features_in_
+    spectra = pca.explained_variance_, pca.explained_variance_ratio_, pca.singular_values_
+    columns = pca.mean_, pca.scale_, getattr(pca, "feature_names_in_", pca.mean_)
+    row = np.append(np.nan, pca.mean_[1:])[np.newaxis]
+    return bool(
+        pca.components_.shape == (count, width)
+        and all(each.shape == (count,) and (each > 0).all() for each in spectra)
+        and all(each.shape == (width,) for each in columns)
+        and np.isfinite(gap_model(pca).filled(row)).all()
+        and (not detector or np.isfinite(detector.diagnose(row).distances).all())
+    )
+
+
+def _as_json(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    """The value's arrays are put into `arrays`, under names that start with `name`."""
 
     def inner(key: object, item: Any) -> Any:
-        return _flattened(item, f"{name}.{str(key).strip('_')}".lstrip("."), arrays)
+        return _as_json(item, f"{name}.{key}".lstrip("."), arrays)
 
     match value:
-        case np.ndarray() if value.dtype == object:
-            return {"type": "texts", "items": value.tolist()}
         case np.ndarray():
             arrays[name] = value
             return {"type": "array", "name": name}
         case np.generic():
-            return _flattened(value.item(), name, arrays)
+            return _as_json(value.item(), name, arrays)
         case float() if math.isinf(value):  # which JSON cannot hold
             return {"type": "infinity", "sign": math.copysign(1, value)}
         case dict():
@@ -118,16 +224,16 @@ def _flattened(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
             return [inner(*each) for each in enumerate(value)]
         case tuple():
             kind = "pixel-range" if isinstance(value, PixelRange) else "tuple"
-            return {"type": kind, "items": _flattened(list(value), name, arrays)}
-        case _ if type(value) in NAMES:
-            own = {field.name: getattr(value, field.name) for field in fields(value) if field.init}
-            return {"type": NAMES[type(value)], **_flattened(own, name, arrays)}
+            return {"type": kind, "items": _as_json(list(value), name, arrays)}
+        case _ if type(value) in TYPE_NAMES:
+            kind = TYPE_NAMES[type(value)]
+            return {"type": kind, **_as_json(PARTS[kind].stored_values(value), name, arrays)}
     return value
 
 
-def _rebuilt(stored: Any, zipped: zipfile.ZipFile) -> Any:
+def _from_json(stored: Any, zipped: zipfile.ZipFile) -> Any:
     if isinstance(stored, list):
-        return [_rebuilt(item, zipped) for item in stored]
+        return [_from_json(item, zipped) for item in stored]
     if not isinstance(stored, dict):
         return stored
     if (kind := stored["type"]) == "array":
@@ -135,8 +241,13 @@ def _rebuilt(stored: Any, zipped: zipfile.ZipFile) -> Any:
     if kind == "infinity":
         return stored["sign"] * math.inf
     if kind in SEQUENCES:
-        return SEQUENCES[kind](_rebuilt(stored["items"], zipped))
+        return SEQUENCES[kind](_from_json(stored["items"], zipped))
     if kind not in PARTS:
         raise archive.NewerModelError(f"has the unknown part {kind!r}")
-    own = archive.known_fields(PARTS[kind], stored)
-    return PARTS[kind](**{name: _rebuilt(value, zipped) for name, value in own.items()})
+    return _built(PARTS[kind], stored, zipped)
+
+
+def _built(layout: Layout, stored: dict[str, Any], zipped: zipfile.ZipFile) -> Any:
+    return layout.kind(
+        **{name: _from_json(stored[key], zipped) for key, name in layout.attributes.items()}
+    )

@@ -102,7 +102,7 @@ def altered(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"header": {"version": 3}, "mean": None}, "newer model.*version 3.*upgrade"),
+        ({"header": {"version": 4}, "mean": None}, "newer model.*version 4.*upgrade"),
         ({"header": {"version": 2, "preparation": {"finder": "x"}}}, "unknown finder 'x'; upgrade"),
         ({"mean": npy(np.full(80, 5e45))}, "far too large"),
         ({"header": {"settings": {"method": "future"}}}, "unknown method 'future'"),

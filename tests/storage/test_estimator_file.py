@@ -11,12 +11,16 @@ from sklearn.datasets import load_wine
 from sklearn.exceptions import NotFittedError
 
 from facerec import PCA, Denoiser, FacerecError, load_model, save_model
-from facerec.storage.estimator_file import PARTS
+from facerec.storage.estimator_file import PARTS, read_estimator
 from facerec.subspace.denoising.denoiser import restore
 
 SAVED = Path(__file__).parent / "saved_estimators"
 WINE = load_wine(as_frame=True).data
 HOLED = WINE.mask(np.random.default_rng(0).random(WINE.shape) < 0.05)
+RELEASED_PCAS = {
+    "plain": {},
+    "scaled": {"n_components": 0.9, "scale": True, "whiten": True, "ddof": 0},
+}
 
 
 def damaged(images):
@@ -27,9 +31,9 @@ def damaged(images):
     return rows
 
 
-def answers(model, mnist):
-    if isinstance(model, PCA):
-        found = model._detector.diagnose(HOLED.to_numpy())
+def answers(path, mnist):
+    if isinstance(model := load_model(path), PCA):
+        found = read_estimator(path, "pca").outlier_detector.diagnose(HOLED.to_numpy())
         return np.append(model.transform(HOLED)[:9], found.distances[:9])
     tiny = mnist[1].images[:4, 2:26:3, 2:26:3]
     return restore(model, damaged(tiny.reshape(4, 64))).images
@@ -74,7 +78,17 @@ def test_a_denoiser_comes_back_the_same(tmp_path, mnist, method, sigma):
 def test_a_released_file_gives_its_answers(path, mnist):
     expected = json.loads(path.with_suffix(".json").read_text())
     tolerance = 1e-3 if path.stem.startswith("pca") else 0.5
-    assert_allclose(answers(load_model(path), mnist), expected, atol=tolerance)
+    assert_allclose(answers(path, mnist), expected, atol=tolerance)
+
+
+@pytest.mark.parametrize(("name", "settings"), RELEASED_PCAS.items())
+def test_a_released_pca_equals_a_new_fit_also_when_saved_again(tmp_path, name, settings):
+    X = WINE.iloc[:30, :4] if name == "scaled" else WINE.to_numpy()[:30, :4]
+    new, old = PCA(**settings).fit(X), load_model(SAVED / "fitted-to-wine" / f"{name}-v2.model")
+    save_model(old, tmp_path / "again")
+    for copy in (old, load_model(tmp_path / "again")):
+        assert copy.get_params() == new.get_params() and vars(copy).keys() == vars(new).keys()
+        assert_allclose(copy.transform(X), new.transform(X), atol=1e-9)
 
 
 def test_the_released_files_hold_every_part():
@@ -86,17 +100,17 @@ def test_the_released_files_hold_every_part():
     ("change", "message"),
     [
         (lambda header: header.update(holds="lda"), "upgrade"),
-        (lambda header: header["learnt"]["_imputation"].update(type="os.system"), "upgrade"),
-        (lambda header: header["learnt"].pop("mean_"), "damaged"),
-        (lambda header: header["learnt"]["mean_"].update(name="singular_values"), "damaged"),
-        (lambda header: header["learnt"].update(n_components_=5), "damaged"),
+        (lambda header: header["learnt"]["imputation"].update(type="os.system"), "upgrade"),
+        (lambda header: header["learnt"].pop("mean"), "damaged"),
+        (lambda header: header["learnt"]["mean"].update(name="singular_values"), "damaged"),
+        (lambda header: header["learnt"].update(n_components=5), "damaged"),
         (lambda header: header["parameters"].update(ddof=7), "damaged"),
     ],
 )
 def test_a_newer_or_damaged_file_is_refused(tmp_path, change, message):
     path = tmp_path / "pca.model"
     save_model(PCA(2, missing="impute").fit(WINE.to_numpy()[:20, :4]), path)
-    with_header(path, lambda header: header["learnt"]["_imputation"].update(note="added later"))
+    with_header(path, lambda header: header["learnt"]["imputation"].update(note="added later"))
     assert load_model(path).n_components_ == 2
     with_header(path, change)
     with pytest.raises(FacerecError, match=message):

@@ -79,17 +79,6 @@ class Denoiser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     0.5 0.1
     """
 
-    # What a model file stores.
-    _LEARNT = (
-        "n_components_",
-        "image_shape_",
-        "pixel_range_",
-        "training_sigma_",
-        "n_features_in_",
-        "feature_names_in_",
-        "_restorer",
-    )
-
     def __init__(
         self,
         method: str = "truncate",
@@ -213,10 +202,6 @@ class Denoiser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.input_tags.allow_nan = True
         return tags
-
-    def _learnt(self) -> dict[str, Any]:
-        self._restorer.learn_repairs()  # so that the file needs no examples to learn them from
-        return {name: getattr(self, name) for name in self._LEARNT if hasattr(self, name)}
 
     def _is_sound(self) -> bool:
         """Whether what was read from a file fits together, judged by restoring a damaged image."""

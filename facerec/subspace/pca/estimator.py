@@ -11,7 +11,6 @@ from facerec.errors import FacerecError, RankError
 from facerec.subspace.blocks import project
 from facerec.subspace.pca.imputation import Imputation, fit_imputation
 from facerec.subspace.pca.moments import Moments
-from facerec.subspace.pca.outliers import OutlierDetector
 from facerec.subspace.pca.probabilistic import ProbabilisticPCA
 from facerec.subspace.pca.selection import check_count, decompose, kept_components
 from facerec.subspace.pca.solvers import Decomposition, by_covariance
@@ -83,26 +82,6 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     >>> pca.explained_variance_ratio_.round(3)
     array([0.9])
     """
-
-    # What a model file stores. The detector of outliers is added by `facerec pca`.
-    _LEARNT = (
-        "components_",
-        "explained_variance_",
-        "explained_variance_ratio_",
-        "singular_values_",
-        "mean_",
-        "scale_",
-        "total_variance_",
-        "n_components_",
-        "n_samples_",
-        "n_features_in_",
-        "feature_names_in_",
-        "solver_",
-        "imputation_rank_",
-        "_imputation",
-        "_detector",
-    )
-    _detector: OutlierDetector | None
 
     def __init__(
         self,
@@ -273,23 +252,6 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
 
-    def _learnt(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._LEARNT if hasattr(self, name)}
-
-    def _is_sound(self) -> bool:
-        """Whether what was read from a file fits together."""
-        count, width = self.n_components_, self.n_features_in_
-        spectra = self.explained_variance_, self.explained_variance_ratio_, self.singular_values_
-        columns = self.mean_, self.scale_, getattr(self, "feature_names_in_", self.mean_)
-        row = np.where(np.arange(len(self.mean_)), self.mean_, np.nan)[np.newaxis]
-        return bool(
-            self.components_.shape == (count, width)
-            and all(each.shape == (count,) and (each > 0).all() for each in spectra)
-            and all(each.shape == (width,) for each in columns)
-            and np.isfinite(gap_model(self).filled(row)).all()
-            and (not self._detector or np.isfinite(self._detector.diagnose(row).distances).all())
-        )
-
     def _validated(self, X: ArrayLike, may_have_gaps: bool = False, **checks: Any) -> np.ndarray:
         data = validate_data(self, X, dtype="numeric", ensure_all_finite="allow-nan", **checks)
         if self.missing == "error" and not may_have_gaps and _has_gaps(data):
@@ -321,7 +283,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.n_components_, self.n_features_in_ = components.shape
         self.n_samples_ = columns.count
         self.solver_ = decomposition.solver
-        self._imputation, self._detector = imputation, None
+        self._imputation = imputation
         self.imputation_rank_ = len(imputation.model.axes) if imputation else None
         return self
 

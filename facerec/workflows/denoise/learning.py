@@ -71,7 +71,7 @@ class SavedDenoiser:
     sigma: float | None
 
     def open(self, sizes: Counter[Size]) -> Preparation:
-        self._model, preparation = read_estimator(self.path, "denoiser")
+        self._model, preparation = read_estimator(self.path, "denoiser")[:2]
         protect([self.path])
         if preparation:
             return preparation

@@ -94,10 +94,9 @@ def analyse(
     _add_contributions(result, table)
     result.reading = _reading(table, X, pca)
     add_filled(result, table, columns, given, X)
-    diagnosis = None
-    if count >= FEWEST_ROWS:
-        pca._detector = fit_detector(given)
-        diagnosis = add_outliers(result, table, columns, given, pca._detector)
+    detector = fit_detector(given) if count >= FEWEST_ROWS else None
+    if detector:
+        diagnosis = add_outliers(result, table, columns, given, detector)
         if len(diagnosis.outliers):
             result.reading.append(
                 "Outliers stay in this PCA, where a large one can turn the axes"
@@ -107,11 +106,11 @@ def analyse(
         from facerec.workflows.tables.figures import add_figures, add_outlier_map
 
         add_figures(result, table, pca, scores[:, :rank], colours, axes or (1, 2))
-        if diagnosis and pca._detector:
-            add_outlier_map(result, diagnosis, pca._detector.cutoffs, table.row_names)
+        if detector:
+            add_outlier_map(result, diagnosis, detector.cutoffs, table.row_names)
     if save_to:
         pca.feature_names_in_ = np.array(columns, object)
-        write_estimator(pca, save_to)
+        write_estimator(pca, save_to, outlier_detector=detector)
     return result
 
 

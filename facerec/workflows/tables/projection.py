@@ -11,7 +11,7 @@ from facerec.errors import FacerecError, counted
 from facerec.files import protect
 from facerec.report.result import Result
 from facerec.storage.estimator_file import read_estimator
-from facerec.subspace.pca.estimator import PCA, gap_model, own_model
+from facerec.subspace.pca.estimator import gap_model, own_model
 from facerec.subspace.pca.outliers import detector_from_theory
 from facerec.workflows.tables.colouring import colouring
 from facerec.workflows.tables.diagnostics import add_filled, add_outliers
@@ -22,7 +22,7 @@ def project(
     fit: Path, path: Path, options: dict[str, Any], colour_by: str | None, draw: bool
 ) -> Result:
     """A fit that filled its own gaps also fills those of the new rows."""
-    pca: PCA = read_estimator(fit, "pca")[0]
+    pca, _, detector = read_estimator(fit, "pca")
     protect([fit])
     names = list(getattr(pca, "feature_names_in_", []))
     impute = options.get("impute") or (pca.missing == "impute" and not options.get("drop_missing"))
@@ -53,7 +53,7 @@ def project(
     listing = {"row": table.row_names} | {f"PC{at + 1}": each for at, each in enumerate(scores.T)}
     result.add_table("scores", "Scores.", listing, ".5g", shown=10)
     add_filled(result, table, columns, X, filled)
-    detector = pca._detector or detector_from_theory(own_model(pca), pca.n_samples_)
+    detector = detector or detector_from_theory(own_model(pca), pca.n_samples_)
     found = add_outliers(result, table, columns, X, detector)
     if draw:
         from facerec.figures.maps import component_names
