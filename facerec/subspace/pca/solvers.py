@@ -177,3 +177,9 @@ def _double_centred(gram: np.ndarray) -> np.ndarray:
         gram -= shift
         gram -= shift[:, np.newaxis]
     return gram
+
+
+def eigenpairs(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` largest eigenvalues of a symmetric matrix, and their eigenvectors as rows."""
+    values, vectors = linalg.eigh(matrix, driver="evd")
+    return values[::-1][:count].clip(min=0), vectors.T[::-1][:count]
