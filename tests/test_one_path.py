@@ -121,7 +121,8 @@ def test_every_way_in_gives_the_same_pixels(name, data, models, cli, tmp_path_fa
 
     for given_as in (path, folder / "photos", folder / "set.npz"):
         check(cli("predict", models / name, given_as, "--json").json[0])
-    client = create_app(Explorers([models / name])).test_client()
+    client = create_app(Explorers([models / name]), "secret").test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = "Bearer secret"
     (uploaded,) = client.post(f"/api/models/{name}/explain", data=content).json["matches"]
     check(uploaded)
     seen = Image.open(io.BytesIO(base64.b64decode(uploaded["seen"].partition(",")[2])))

@@ -1,12 +1,15 @@
 """The routes, and the checks that every request passes."""
 
 import base64
+import hashlib
+import hmac
 import io
 import re
 import threading
+from pathlib import Path
 from typing import Any
 
-from flask import Flask, Response, abort, jsonify, request
+from flask import Flask, Response, abort, jsonify, render_template, request, send_from_directory
 from flask.json.provider import DefaultJSONProvider
 from PIL import Image
 from werkzeug.exceptions import HTTPException
@@ -18,12 +21,14 @@ from facerec.workflows.explore import Explorer, Explorers
 MAX_UPLOAD_BYTES = 32 * 2**20  # the page states it too
 MAX_SCORES_BYTES = 2**20
 MAX_NEAREST = 100
+STATIC = Path(__file__).with_name("static")
 OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)
 HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",  # the page's address holds the token
     "X-Content-Type-Options": "nosniff",
 }
 
@@ -35,10 +40,11 @@ class _Json(DefaultJSONProvider):
         return super().dumps(plain(obj), default=_data_url, **options)
 
 
-def create_app(explorers: Explorers) -> Flask:
-    app = Flask(__name__)
+def create_app(explorers: Explorers, token: str) -> Flask:
+    app = Flask(__name__, static_folder=None, template_folder=STATIC)
     app.json = _Json(app)
     app.before_request(_refuse_other_sites)
+    app.before_request(lambda: _require_token(token))
     app.after_request(_with_headers)
     app.register_error_handler(FacerecError, lambda error: ({"error": str(error)}, 400))
     app.register_error_handler(HTTPException, _as_json)
@@ -50,8 +56,14 @@ def create_app(explorers: Explorers) -> Flask:
         return explorers[model]
 
     @app.get("/")
-    def page() -> Response:
-        return app.send_static_file("index.html")
+    def page() -> str:
+        return render_template("index.html", static=f"/static/{_digest(token)}")
+
+    @app.get("/static/<digest>/<file>")
+    def static(digest: str, file: str) -> Response:
+        # Windows may have scripts registered as plain text, which a browser will not run.
+        mimetype = "text/javascript" if file.endswith(".js") else None
+        return send_from_directory(STATIC, file, mimetype=mimetype)
 
     @app.get("/api/models")
     def models() -> Response:
@@ -94,11 +106,32 @@ def _refuse_other_sites() -> None:
         abort(403, "requests from other sites' pages are refused")
 
 
+def _require_token(token: str) -> None:
+    """Every user of the computer can reach the port, but only one has seen the token.
+
+    A script's imports keep its folder and lose its query, so the page's own files lie in a folder
+    named after the token. A cookie would not do: browsers send it to every port of the host.
+    """
+    scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+    shown = [
+        _digest(request.args.get("token", "")),
+        _digest(bearer.strip() if scheme.lower() == "bearer" else ""),
+        (request.view_args or {}).get("digest", ""),
+    ]
+    if not any(hmac.compare_digest(each.encode(), _digest(token).encode()) for each in shown):
+        abort(
+            403,
+            "the token is missing or wrong; open the whole address that facerec serve printed, "
+            "or send its token as ?token=TOKEN or Authorization: Bearer TOKEN",
+        )
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
 def _with_headers(response: Response) -> Response:
     response.headers.update(HEADERS)
-    # Windows may have scripts registered as plain text, which a browser will not run.
-    if request.endpoint == "static" and request.path.endswith(".js") and response.status_code < 400:
-        response.mimetype = "text/javascript"
     return response
 
 
@@ -109,7 +142,7 @@ def _as_json(error: HTTPException) -> Any:
 
 def _question() -> tuple[bytes, str, float | None, int]:
     """The image, its name, the false-accept rate and the number of neighbours."""
-    if unknown := request.args.keys() - {"name", "false_accept", "nearest"}:
+    if unknown := request.args.keys() - {"name", "false_accept", "nearest", "token"}:
         abort(400, f"{min(unknown)!r} is no parameter; choose from name, false_accept, nearest")
     if request.mimetype.startswith("multipart/"):  # Werkzeug would spool its parts to disk
         abort(415, "send the image itself as the body, as curl --data-binary @photo.jpg does")

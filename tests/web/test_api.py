@@ -14,6 +14,7 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -23,11 +24,12 @@ from PIL import Image
 from sklearn.decomposition import PCA
 
 import facerec
-from facerec.web.app import MAX_UPLOAD_BYTES
+from facerec.web.app import MAX_UPLOAD_BYTES, create_app
 from facerec.workflows.explore import Explorers
 
 
 def call(host, path, body=None, **headers):
+    headers = {"Authorization": "Bearer secret"} | headers
     headers = {name.replace("_", "-"): value for name, value in headers.items()}
     with closing(http.client.HTTPConnection(host, timeout=120)) as connection:
         connection.request("GET" if body is None else "POST", f"/api/models{path}", body, headers)
@@ -166,6 +168,31 @@ def test_other_sites_are_refused(host, orl, png, headers, status):
     assert call(host, "/eigen/predict", png(orl[1].images[0]), **headers)[0] == status
 
 
+def test_every_route_asks_for_the_token(files):
+    token = "a+b/c=&"
+    app = create_app(Explorers([files["eigen"]]), token)
+    client, wrong = app.test_client(), ["", "a", f"{token}x", "é"]
+    for rule in app.url_map.iter_rules():
+        path = re.sub(r"<\w+>", "main.js", rule.rule.replace("<model>", "eigen"))
+        for method in rule.methods:
+            ask = partial(client.open, path, method=method)
+            refused = [ask(), *(ask(query_string={"token": text}) for text in wrong)]
+            refused += [ask(headers={"Authorization": f"Bearer {text}"}) for text in wrong]
+            assert {reply.status_code for reply in refused} == {403}
+            with (
+                ask(query_string={"token": token}) as by_query,
+                ask(headers={"Authorization": f"Bearer {token}"}) as by_header,
+            ):
+                assert by_query.status_code == by_header.status_code in (200, 400)
+    assert client.get("/api/models/other").status_code == 403  # a 404 would list the models
+
+
+@pytest.mark.parametrize("token", ["", "two words"])
+def test_a_token_that_no_request_could_carry_is_refused(cli, token):
+    outcome = cli("serve", "--port", 0, "--token", token)
+    assert outcome.status == 1 and "the token must be" in outcome.err
+
+
 def test_twenty_clients_at_once_get_their_own_answers(host, files, orl, mnist, png):
     jobs = [("eigen", orl[1].images[2 * at]) for at in range(10)]
     jobs += [("pcanet", image) for image in mnist[1].subset(slice(10)).images]
@@ -190,6 +217,7 @@ def test_the_manuals_example_runs(host, mnist, png, tmp_path, monkeypatch, capsy
     [example] = re.findall(r"```python\n(.*?)```", manual, re.S)
     own = example.replace("127.0.0.1:8765/api/models/digits", f"{host}/api/models/pcanet")
     assert own != example
+    own = own.replace("TOKEN", "secret")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     Path("digit.png").write_bytes(png(mnist[1].subset([2]).images[0]))
@@ -230,10 +258,12 @@ def test_the_command_prints_its_address_logs_nothing_and_stops_cleanly(files, or
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # `&` makes it ignored
     ) as process:
         try:
-            host = process.stdout.readline().removeprefix("http://").removesuffix("/\n")
-            [match] = call(host, "/eigen/predict?name=private.png", png(orl[0].images[0]))[1]
+            host, token = process.stdout.readline().strip().split("//")[1].split("/?token=")
+            path = f"/eigen/predict?name=private.png&token={token}"
+            [match] = call(host, path, png(orl[0].images[0]))[1]
         finally:
             process.send_signal(signal.SIGINT)
         errors = process.stderr.read()
     assert host.startswith("127.0.0.1:") and match["label"] == "s1"
     assert process.returncode == 0 and errors.count("\n") == 1 and "private" not in errors
+    assert len(token) >= 32 and token not in errors

@@ -1,14 +1,19 @@
 """The page in headless Chromium. Every check waits for its condition, and none for a time."""
 
 import base64
+import os
+import queue
 import re
 import shutil
 import time
+from pathlib import Path
+from urllib.request import url2pathname
 
 import numpy as np
 import pytest
 
 from facerec import Recognizer
+from facerec.web.server import opened_in_browser
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -64,7 +69,7 @@ def visit(browser):
         tab.on("request", check_request)
         tab.on("console", check_console)
         tab.on("pageerror", lambda error: faults.append(error))
-        tab.goto(f"http://{host}/")
+        tab.goto(f"http://{host}/?token=secret")
         settled(tab)
         if model:
             switch(tab, model)
@@ -110,6 +115,20 @@ def sample(page, label):
 def on_pad(page, stroke):
     box = part(page, "pad").bounding_box()
     return (np.reshape(stroke, (-1, 2)) * box["width"] / 100 + (box["x"], box["y"])).tolist()
+
+
+def test_the_browser_is_led_to_the_page_by_a_private_file(browser, host, monkeypatch):
+    opened, address = queue.Queue(), f"http://{host}/?token=secret"
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    with opened_in_browser(address), browser.new_page() as page:
+        argument = opened.get(timeout=60)
+        file = Path(url2pathname(argument.removeprefix("file://")))
+        assert "secret" not in argument
+        assert os.name == "nt" or not (file.stat().st_mode | file.parent.stat().st_mode) & 0o077
+        page.goto(argument, wait_until="commit")
+        settled(page)
+        assert page.url == address and page.context.cookies() == []
+    assert not file.exists()
 
 
 def test_drawn_digits_are_read(visit, demo):

@@ -2,13 +2,17 @@
 
 const MAX_UPLOAD_MB = 32;
 const NEAREST = 6;
+const headers = { Authorization: `Bearer ${new URLSearchParams(location.search).get("token")}` };
 
 async function call(path, options) {
   let response;
   try {
-    response = await fetch(`/api/models${path}`, options);
+    response = await fetch(`/api/models${path}`, { ...options, headers });
   } catch {
     throw new Error("The server does not answer. Is facerec serve still running?");
+  }
+  if (response.status === 403) {
+    throw new Error("The server was started again. Open the new address that it printed.");
   }
   const body = await response.json();
   if (!response.ok) throw new Error(body.error);
