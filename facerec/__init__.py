@@ -5,7 +5,8 @@ The names in ``__all__`` are the public interface. Each is imported on first use
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+
+TYPE_CHECKING = False  # Ctrl+C is not caught yet, so no time goes into importing typing
 
 __version__ = "0.2.0"
 

@@ -12,7 +12,7 @@ from matplotlib import pyplot
 from nbclient import NotebookClient
 from typer.main import get_command
 
-from facerec.cli import application
+from facerec.cli.program import application
 from facerec.sheet import EXERCISES
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"

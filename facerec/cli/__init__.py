@@ -1,101 +1,30 @@
-"""The command line: it parses and prints, and computes nothing."""
+"""The command line: it parses and prints, and computes nothing.
 
-import glob
-import os
-import sys
-from collections.abc import Callable
+This module imports nothing at its top, so that Ctrl+C is caught from the first moment.
+"""
 
-import typer
-
-from facerec import __version__
-from facerec.cli import analysis, course, denoise, models, pages, people, serve, sheet
-from facerec.cli.groups import with_groups
-from facerec.cli.terminal import reporting
-
-PATTERN_OPTIONS = ("--ignore", "--label-regex")
+INTERRUPTED = 130  # the exit status that shells give to Ctrl+C
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"facerec {__version__}")
-        raise typer.Exit
+def main(*, only_sheet: bool = False) -> None:
+    """Run `facerec`, or `facerec sheet` as a program of its own, which is what run.py is."""
+    interrupts = []
 
+    def interrupt(number: int, _: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
 
-def _options(
-    version: bool = typer.Option(
-        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
-    ),
-) -> None:
-    """Eigenfaces, eigendigits and the PCA exercise sheet.
+    try:
+        import signal
 
-    Start with 'facerec sheet', or with 'facerec train orl:train -o faces.model'.
-    """
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, interrupt)
+        from facerec.cli.program import run
 
-
-def _app(*commands: Callable[..., None]) -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    for command in commands:
-        app.command()(with_groups(command))
-    return app
-
-
-def application() -> typer.Typer:
-    app = _app(
-        sheet.sheet,
-        course.assign,
-        course.check,
-        models.train,
-        people.predict,
-        pages.read,
-        models.evaluate,
-        models.sweep,
-        models.info,
-        models.compare,
-        people.verify,
-        people.enroll,
-        people.forget,
-        denoise.denoise,
-        analysis.pca,
-        analysis.project,
-        analysis.embed,
-        serve.serve,
-    )
-    app.callback()(_options)
-    return app
-
-
-def main() -> None:
-    _run(application(), "facerec")
-
-
-def run_sheet() -> None:
-    """`facerec sheet` as a program of its own, for run.py."""
-    _run(_app(sheet.sheet), None)
-
-
-def _run(app: typer.Typer, name: str | None) -> None:
-    # Jupyter names a backend here that may not be installed, and our figures need none.
-    os.environ.pop("MPLBACKEND", None)
-    with reporting():
-        app(
-            with_wildcards_expanded(sys.argv[1:]) if os.name == "nt" else sys.argv[1:],
-            prog_name=name,
-        )
-
-
-def with_wildcards_expanded(words: list[str]) -> list[str]:
-    """Windows leaves *.jpg to the program. Click would expand the pattern of --ignore too."""
-    expanded = []
-    for before, word in zip(["", *words], words, strict=False):
-        if before in PATTERN_OPTIONS or word.startswith("-"):
-            expanded.append(word)
-        else:
-            path = os.path.expandvars(os.path.expanduser(word))  # noqa: PTH111
-            expanded += sorted(glob.glob(path, recursive=True)) or [path]  # noqa: PTH207
-    return expanded
+        run(only_sheet)
+    except KeyboardInterrupt:
+        raise SystemExit(INTERRUPTED) from None
+    except Exception:
+        if interrupts:  # a library that is interrupted while it loads may raise ImportError
+            raise SystemExit(INTERRUPTED) from None
+        raise

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from facerec import Recognizer, files, load_model
-from facerec.cli import with_wildcards_expanded
+from facerec.cli.program import with_wildcards_expanded
 from facerec.recognition.model_file import change_model
 from facerec.workflows.denoise import cleaning, destinations
 
