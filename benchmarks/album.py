@@ -21,8 +21,7 @@ import cv2
 import numpy as np
 
 from facerec.errors import NothingFoundError
-from facerec.imaging.finders import DEFAULT_FINDERS
-from facerec.imaging.preparation import FACE_SIZE, Preparation
+from facerec.imaging.preparation import DEFAULT_FINDERS, FACE_SIZE, Preparation
 
 ALBUM = Path(os.environ.get("FACEREC_DATA", "../shared/data")).resolve() / "lfw_album"
 TRAINING_PHOTOS, RATE = 10, 0.05

@@ -18,9 +18,8 @@ from album import photos_of_half
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
-from facerec.imaging.finders import FINDERS, finder_named
 from facerec.imaging.geometry import Box
-from facerec.imaging.preparation import FACE_SIZE, Preparation
+from facerec.imaging.preparation import FACE_SIZE, FINDERS, Preparation, finder_named
 
 SUBJECT_SHARE = 0.45  # an LFW face's side, as a share of the photo's
 SCENES = "brick cat coffee coins grass gravel hubble_deep_field moon page retina rocket text"

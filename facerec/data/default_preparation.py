@@ -11,11 +11,13 @@ from PIL import Image
 from facerec.data.collection import Collection
 from facerec.data.sources import Source
 from facerec.errors import FacerecError, held_warnings, some, warn
-from facerec.imaging.digits.framing import MNIST_SIDE, is_conventional, looks_handwritten
+from facerec.imaging.digits import looks_handwritten
+from facerec.imaging.digits.framing import MNIST_SIDE, is_conventional
 from facerec.imaging.geometry import Box, Size, checked_crop, checked_size, shrunk_to
 from facerec.imaging.levels import LevelHints, usual_levels
 from facerec.imaging.preparation import (
     DECODED_SIDE,
+    DEFAULT_FINDERS,
     FACE_SIZE,
     Preparation,
     check_kind,
@@ -50,12 +52,14 @@ def choose_preparation(
     levels = collection.levels or (hints.given if is_guess else None)
     prepared = partial(Preparation, kind, crop=box, squeeze=squeeze, levels=levels)
     if detect:
-        return prepared(size or FACE_SIZE, detect=True)
+        if kind != "faces":
+            raise FacerecError("detection finds faces; leave it out for digits")
+        return prepared(size or FACE_SIZE, finder=DEFAULT_FINDERS[kind])
     if kind == "digits":
         sample = _sample(source, rows, hints, box)
         frame = size or (sample[0].size if _is_framed(sample) else (MNIST_SIDE, MNIST_SIDE))
         if _is_handwriting(sample, frame, source):
-            return prepared(frame, handwriting=True)
+            return prepared(frame, finder=DEFAULT_FINDERS[kind])
     usual = source.size or _commonest_size(name, source, rows, is_deciding=not (size or box))
     size = size or shrunk_to(
         (box[2] - box[0], box[3] - box[1]) if box else usual, LONGEST_SIDE[kind]

@@ -73,8 +73,7 @@ def decode(
                 warn(f"{name}: has several pages or frames; only the first is used")
             if at_least and image.format in ("JPEG", "MPO"):  # HEIC would give its thumbnail
                 image.draft(None, (at_least, at_least))
-        with tiff.quiet_libtiff(image):
-            image.load()  # which turns a TIFF, and drops its orientation
+        image.load()  # which turns a TIFF, and drops its orientation
         # ImageOps.exif_transpose also rewrites the EXIF data, and fails on some cameras' odd tags.
         turn = TO_UPRIGHT.get(_orientation(image))
         plain = _in_eight_bits(image, mode, name, hints)

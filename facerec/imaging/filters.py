@@ -4,11 +4,13 @@ Images are float32, (N, H, W). Filters are (count, side, side).
 """
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import add
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from facerec.imaging.lighting import gaussian_rows
+from facerec.imaging.normalization import gaussian_rows
 from facerec.subspace.blocks import slices
 
 FLAT = 1e-4  # a smaller response is only rounding error, and counts as zero
@@ -46,16 +48,22 @@ def _patches_by_row(
 
 def principal_filters(images: np.ndarray, side: int, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading principal axes of the patches, and their variances. Each patch is centred."""
-    from facerec.subspace.pca.selection import with_fixed_signs
+    # scikit-learn is slow to import, and a trained model does not need it.
+    from facerec.subspace.pca.estimator import PCA
+    from facerec.subspace.pca.moments import Moments
 
-    scatter = np.zeros((side * side,) * 2)
-    for image in images:
+    def moments(image: np.ndarray) -> Moments:
         rows = patches(image[np.newaxis], side, mirror_edges=True).astype(np.float64)
-        rows -= rows.mean(axis=1, keepdims=True)
-        scatter += rows.T @ rows
-    variances, vectors = np.linalg.eigh(scatter / images.size)
-    filters = with_fixed_signs(vectors.T[::-1][:count]).reshape(count, side, side)
-    return filters.astype(np.float32), variances[::-1][:count]
+        return Moments.of(rows - rows.mean(axis=1, keepdims=True))
+
+    # Plain images have fewer axes than were asked for. The other filters then respond to nothing.
+    filters, variances = np.zeros((count, side * side), np.float32), np.zeros(count)
+    if np.ptp(images, axis=(1, 2)).any():
+        pca = PCA().fit_moments(reduce(add, map(moments, images)))
+        found = min(count, pca.n_components_)
+        filters[:found] = pca.components_[:found]
+        variances[:found] = pca.explained_variance_[:found]
+    return filters.reshape(count, side, side), variances
 
 
 def responses(images: np.ndarray, filters: np.ndarray, *, mirror_edges: bool) -> np.ndarray:

@@ -1,15 +1,14 @@
 """How a picture becomes a row of the design matrix: crop, find the face or digit, and scale."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import KW_ONLY, asdict, dataclass, field, replace
+from importlib import import_module
+from typing import Any, Protocol, cast
 
 import numpy as np
 from PIL import Image
 
 from facerec.errors import FacerecError, NothingFoundError, warn
 from facerec.imaging.decoding import Picture, decode, name_of
-from facerec.imaging.digits.framing import are_dark_on_light
-from facerec.imaging.finders import DEFAULT_FINDERS, FINDERS, finder_named
 from facerec.imaging.geometry import (
     Box,
     Size,
@@ -27,7 +26,33 @@ FACE_SIZE = (64, 80)  # of a detected face, unless the user gives another
 DECODED_SIDE, DECODED_SIDE_FOR_FACES = 256, 1000
 
 
-@dataclass(frozen=True, init=False)
+class Finder(Protocol):
+    """A module that locates each face or digit in a picture, and cuts it out.
+
+    A model stores its finder's name, and what a name computes never changes: the model's training
+    images were cut by it. A better finder is a new module and a new entry in `FINDERS`.
+    """
+
+    def views(self, image: Image.Image, size: Size, original: Size) -> list[View]:
+        """Everything found in a grey image, each at `size`, the main one first.
+
+        The image may have been reduced from the size `original`, in whose pixels the boxes are.
+        """
+
+
+# For each kind of image, the modules by name. They are slow to import, so that waits for their use.
+FINDERS = {
+    "faces": {"lbp-cascade": "faces.lbp_cascade", "haar-cascade": "faces.haar_cascade"},
+    "digits": {"heaviest-stroke": "digits.heaviest_stroke", "page-marks": "digits.page"},
+}
+DEFAULT_FINDERS = {"faces": "haar-cascade", "digits": "page-marks"}  # for new models
+
+
+def finder_named(kind: str, name: str) -> Finder:
+    return cast(Finder, import_module(f"facerec.imaging.{FINDERS[kind][name]}"))
+
+
+@dataclass(frozen=True)
 class Preparation:
     """The steps that every image takes on its way into a model. The model stores them.
 
@@ -45,47 +70,26 @@ class Preparation:
     kind: str
     size: Size
     crop: Box | None = None
+    _: KW_ONLY
     finder: str | None = None
     squeeze: bool = False
     levels: Levels | None = None
     crop_of: Size | None = field(default=None, compare=False)
 
-    def __init__(
-        self,
-        kind: str,
-        size: Size,
-        crop: Box | None = None,
-        detect: bool | None = None,
-        handwriting: bool | None = None,
-        crop_of: Size | None = None,
-        *,
-        finder: str | None = None,
-        squeeze: bool = False,
-        levels: Levels | None = None,
-    ) -> None:
-        """`detect` and `handwriting` switch the finder on or off, also in `dataclasses.replace`."""
-        check_kind(kind)
-        check_switch("squeeze", squeeze)
-        for switch, is_on in (("detect", detect), ("handwriting", handwriting)):
-            if is_on is not None:
-                check_switch(switch, is_on)
-        if detect and kind != "faces":
-            raise FacerecError("detection finds faces; leave it out for digits")
-        if handwriting and kind != "digits":
-            raise FacerecError("handwriting is for digits; leave it out for faces")
-        if (is_on := detect if kind == "faces" else handwriting) is not None:
-            finder = (finder or DEFAULT_FINDERS[kind]) if is_on else None
-        if finder is not None and finder not in FINDERS[kind]:
-            raise FacerecError(f"{finder!r} is no finder of {kind}")
-        vars(self).update(  # the class is frozen, so its fields cannot be assigned
-            kind=kind,
-            size=checked_size(size),
-            crop=crop and checked_crop(crop),
-            finder=finder,
-            squeeze=squeeze,
-            levels=levels and checked_levels(levels),
-            crop_of=crop_of and tuple(whole_numbers(crop_of, 2, "size", "WxH")),
-        )
+    def __post_init__(self) -> None:
+        check_kind(self.kind)
+        check_switch("squeeze", self.squeeze)
+        if self.finder is not None and self.finder not in FINDERS[self.kind]:
+            raise FacerecError(f"{self.finder!r} is no finder of {self.kind}")
+        # A model's file gives lists, and a user may give text such as "32x32".
+        checked = {
+            "size": checked_size(self.size),
+            "crop": self.crop and checked_crop(self.crop),
+            "levels": self.levels and checked_levels(self.levels),
+            "crop_of": self.crop_of and tuple(whole_numbers(self.crop_of, 2, "size", "WxH")),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)  # the class is frozen
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -123,13 +127,17 @@ class Preparation:
         return self.without_cuts()
 
     def summary(self) -> dict[str, Any]:
-        return vars(self) | {"detect": self.detect, "handwriting": self.handwriting}
+        return asdict(self) | {"detect": self.detect, "handwriting": self.handwriting}
 
     def are_prepared(self, images: np.ndarray) -> np.ndarray:
         """Which of the arrays (N, H, W) need no step, so that noisy digits are not framed anew."""
         if self.cuts or images.shape[1:] != self.shape:
             return np.zeros(len(images), bool)
-        return ~are_dark_on_light(images) if self.handwriting else np.ones(len(images), bool)
+        if not self.handwriting:
+            return np.ones(len(images), bool)
+        from facerec.imaging.digits.polarity import are_dark_on_light  # SciPy is slow to import
+
+        return ~are_dark_on_light(images)
 
     def views(
         self, picture: Picture, name: str | None = None, hints: LevelHints | None = None

@@ -1,9 +1,5 @@
 """The TIFF files that Pillow refuses or misreads, which are those with many bits a sample."""
 
-import ctypes
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
@@ -81,26 +77,3 @@ def _unpacked(page: Any, stream: IO[bytes]) -> np.ndarray:
     return np.array(
         [np.unpackbits(line, count=samples * bits).reshape(-1, bits) @ weights for line in lines]
     )
-
-
-_handlers: list[int | None] = []  # one for each block that is open, in any thread
-_handlers_lock = threading.Lock()
-
-
-@contextmanager
-def quiet_libtiff(image: Image.Image) -> Iterator[None]:
-    """libtiff prints its own complaint about a damaged file, before Pillow raises an error."""
-    set_handler = None
-    if getattr(image, "use_load_libtiff", False):
-        set_handler = getattr(ctypes.CDLL(Image.core.__file__), "TIFFSetErrorHandler", None)
-    if set_handler is None:
-        yield
-        return
-    set_handler.argtypes, set_handler.restype = [ctypes.c_void_p], ctypes.c_void_p
-    with _handlers_lock:
-        _handlers.append(set_handler(None))
-    try:
-        yield
-    finally:
-        with _handlers_lock:
-            set_handler(_handlers.pop())

@@ -7,8 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from facerec.imaging.deskewing import deskewed
-from facerec.imaging.lighting import evenly_lit
+from facerec.imaging.normalization import deskewed, evenly_lit
 from facerec.parallel import on_all_cores
 from facerec.storage.stored_part import StoredPart
 from facerec.subspace.blocks import slices

@@ -12,8 +12,7 @@ from facerec import __version__
 from facerec.data.dataset import Dataset
 from facerec.data.loading import load_dataset, load_prepared
 from facerec.errors import FacerecError, warn
-from facerec.imaging.finders import DEFAULT_FINDERS
-from facerec.imaging.preparation import FACE_SIZE, Preparation
+from facerec.imaging.preparation import DEFAULT_FINDERS, FACE_SIZE, Preparation
 from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.model import Model
 from facerec.recognition.model_file import read_model, write_model

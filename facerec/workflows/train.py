@@ -9,10 +9,9 @@ from PIL import Image
 from facerec.data.dataset import Dataset
 from facerec.data.labels import distinct
 from facerec.errors import some, warn
-from facerec.imaging.digits.framing import looks_handwritten
-from facerec.imaging.finders import DEFAULT_FINDERS, finder_named
+from facerec.imaging.digits import looks_handwritten
 from facerec.imaging.geometry import shrunk_to
-from facerec.imaging.preparation import FACE_SIZE
+from facerec.imaging.preparation import DEFAULT_FINDERS, FACE_SIZE, finder_named
 from facerec.recognition.evaluation import Forecast, forecast
 from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.model import Model

@@ -4,19 +4,26 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import ndimage
-from sklearn.decomposition import TruncatedSVD
+from sklearn.decomposition import PCA
 
 from facerec.imaging import filters
-from facerec.imaging.deskewing import deskewed
-from facerec.imaging.lighting import evenly_lit
+from facerec.imaging.normalization import deskewed, evenly_lit
 
 
 def test_the_filters_are_the_principal_axes_of_the_patches(orl):
     images = orl[0].images[:3, ::3, ::3].astype(np.float32)
     rows = filters.patches(images, 5, mirror_edges=True).astype(float)
-    reference = TruncatedSVD(6, algorithm="arpack").fit(rows - rows.mean(axis=1, keepdims=True))
+    reference = PCA(6, svd_solver="full").fit(rows - rows.mean(axis=1, keepdims=True))
     found = filters.principal_filters(images, 5, 6)[0].reshape(6, -1)
     assert_allclose(np.abs(found @ reference.components_.T), np.eye(6), atol=1e-5)
+
+
+@pytest.mark.parametrize("step", [0, 1])
+def test_images_with_few_axes_still_give_every_filter(step):
+    stripes = np.tile(np.arange(8, dtype=np.float32) % 2 * step, (2, 8, 1))
+    found, variances = filters.principal_filters(stripes, 5, 6)
+    assert found.shape == (6, 5, 5)
+    assert np.count_nonzero(variances) == step
 
 
 def test_the_histograms_count_the_codes_of_two_stages():

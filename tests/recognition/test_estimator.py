@@ -1,7 +1,6 @@
 """The recogniser among scikit-learn's own tools."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from facerec import PCA, FacerecError, FacerecWarning, Recognizer, load_dataset, load_model
+from facerec import PCA, FacerecWarning, Recognizer, load_dataset, load_model
 
 
 @pytest.fixture(scope="module")
@@ -42,17 +41,6 @@ def test_a_clone_of_a_saved_model_prepares_images_alike(faces, tmp_path):
         assert_allclose(clone(saved).fit(images, cropped.labels).mean_image_, saved.mean_image_)
     with pytest.warns(FacerecWarning, match="prepared already"):
         assert saved.fit(faces).preparation_ == faces.preparation
-
-
-def test_replace_switches_the_finder_of_a_preparation(faces):
-    plain, digits = faces.preparation, load_dataset("mnist:test").preparation
-    assert replace(plain, detect=True).detect
-    assert replace(replace(plain, detect=True), detect=False) == plain
-    assert replace(replace(plain, finder="lbp-cascade"), detect=True).finder == "lbp-cascade"
-    assert digits.handwriting and replace(digits, handwriting=False).finder is None
-    assert replace(digits, detect=False) == digits
-    with pytest.raises(FacerecError, match="leave it out for digits"):
-        replace(digits, detect=True)
 
 
 @pytest.mark.parametrize("form", ["images", "matrix"])

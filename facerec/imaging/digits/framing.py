@@ -14,24 +14,7 @@ from facerec.imaging.geometry import Size
 MNIST_SIDE, MNIST_LENGTH = 28, 20
 # Pen widths, as shares of the digit's length. One outside the range is brought to its nearer end.
 THINNEST, THICKEST = 0.12, 0.17
-LIGHT_PAPER = 100  # noise on a black ground stays under this grey level, on average
 FINE_LENGTH = 100  # in pixels, while the pen is changed
-# Medians over a set of images, past which it is not handwriting.
-MOST_PEN, MOST_CLUTTER = 0.3, 0.05
-
-
-def are_dark_on_light(images: np.ndarray) -> np.ndarray:
-    """For each of the images (N, H, W), whether its edge is light paper with darker ink inside."""
-    edge = np.hstack([images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]])
-    paper = edge.mean(axis=1)
-    is_light = paper > LIGHT_PAPER
-    light = images[is_light]
-    # A light digit that fills its frame has a light edge too, but most of its pixels are dark.
-    is_mostly_light = (light > LIGHT_PAPER).mean(axis=(1, 2)) > 0.5
-    # So are those of a bold dark digit, which however leaves most of the edge free.
-    is_mostly_light |= (edge[is_light] > LIGHT_PAPER).mean(axis=1) > 2 / 3
-    is_light[is_light] = is_mostly_light & (paper[is_light] >= light.mean(axis=(1, 2)))
-    return is_light
 
 
 def conventional(image: Image.Image, size: Size) -> np.ndarray | None:
@@ -53,26 +36,6 @@ def is_conventional(pixels: np.ndarray) -> bool:
         return bool(np.sum(rim == 0) > max(np.sum(rim == 255), len(rim) / 5))
     off_centre = np.abs(_centre_of_mass(pixels) - np.divide(pixels.shape, 2)).max()
     return bool(off_centre <= length / MNIST_LENGTH)
-
-
-def looks_handwritten(images: Sequence[Image.Image]) -> bool:
-    """True if most are thin strokes on plain ground, unlike clothes, faces or textures."""
-    pens, clutters = np.median([_pen_and_clutter(image) for image in images], axis=0)
-    return bool(pens <= MOST_PEN and clutters <= MOST_CLUTTER)
-
-
-def _pen_and_clutter(image: Image.Image) -> tuple[float, float]:
-    pixels = np.asarray(image)
-    if max(image.size) <= MNIST_SIDE and is_conventional(pixels):
-        figure, clutter = trimmed(pixels / pixels.max()), 0.0
-    else:
-        from facerec.imaging.digits.ink import find_ink  # SciPy is slow to import
-
-        if (ink := find_ink(image)) is None:
-            return 1, 1
-        figure, clutter = ink.figure, ink.clutter
-    # A low threshold, so that a patterned shirt counts as one patch. It adds a pixel of blur.
-    return (pen_width(figure > 0.15) - 1) / max(figure.shape), clutter
 
 
 def pen_width(mask: np.ndarray) -> float:

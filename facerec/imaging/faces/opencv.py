@@ -6,9 +6,9 @@ A point is the complex number x + iy. Multiplying by a complex step then scales 
 import math
 import os
 import threading
+from functools import cache
 from importlib.resources import files
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
@@ -16,10 +16,8 @@ from PIL import Image
 from facerec.errors import FacerecError
 from facerec.imaging.geometry import Size
 
-with patch.dict(os.environ):  # OpenCV's import adds to the search path of every later subprocess
-    import cv2
-
 WINDOW = 20  # the cascade's side, in pixels
+INSTALL = 'pip install "facerec[photos]"'
 
 _of_thread = threading.local()  # a cascade keeps the image that it is searching
 
@@ -41,6 +39,7 @@ class Pyramid:
         step /= factor
         first = centre / factor - (0.5 + 0.5j) - step * complex(size[0] - 1, size[1] - 1) / 2
         matrix = np.array([[step.real, -step.imag, first.real], [step.imag, step.real, first.imag]])
+        cv2 = _opencv()
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(self._copies[factor], matrix, size, None, flags, cv2.BORDER_REPLICATE)
 
@@ -57,14 +56,31 @@ def fired(pixels: np.ndarray, *, every_pixel: bool = False) -> np.ndarray:
 
 def _cascade() -> Any:
     if not hasattr(_of_thread, "cascade"):
+        cv2 = _opencv()
         file = files(cv2) / "data" / "haarcascade_frontalface_alt2.xml"
+        # OpenCV 5 has the cascade only in its contrib packages, and only from 5.1.
         if not hasattr(cv2, "CascadeClassifier") or not file.is_file():
             raise FacerecError(
-                "this OpenCV has no Haar cascade to find faces with; uninstall any other opencv "
-                "package, and run: pip install --force-reinstall -U opencv-contrib-python-headless"
+                f"OpenCV {cv2.__version__} comes without the cascade that finds faces; "
+                f"uninstall its package, and then run: {INSTALL}"
             )
         # Read by Python, as OpenCV on Windows cannot open a path with an accent in it.
         stored = cv2.FileStorage(file.read_text("utf-8"), cv2.FILE_STORAGE_MEMORY)
-        _of_thread.cascade = vars(cv2)["CascadeClassifier"]()
+        _of_thread.cascade = cv2.CascadeClassifier()
         _of_thread.cascade.read(stored.getFirstTopLevelNode())
     return _of_thread.cascade
+
+
+@cache
+def _opencv() -> Any:
+    search_path = os.environ.get("LD_LIBRARY_PATH")
+    try:
+        import cv2
+    except ImportError as error:
+        raise FacerecError(f"finding faces needs the photos extra: {INSTALL}") from error
+    # The import adds the current folder to the libraries that every later subprocess may load.
+    if search_path is None:
+        os.environ.pop("LD_LIBRARY_PATH", None)
+    else:
+        os.environ["LD_LIBRARY_PATH"] = search_path
+    return cv2

@@ -15,6 +15,7 @@ from facerec.figures.canvas import blank, encoded
 from facerec.figures.style import styled
 from facerec.files import check_file, protect, write_files
 from facerec.imaging.decoding import upright_size
+from facerec.imaging.digits.polarity import are_dark_on_light
 from facerec.imaging.encoding import encode
 from facerec.imaging.geometry import Size
 from facerec.imaging.levels import EIGHT_BITS, to_uint8
@@ -134,7 +135,7 @@ def _denoised(
         used = copy(model).set_params(sigma=None) if was_scaled else model
         before = np.array(list(images.values()))
         rows = before.reshape(len(before), -1)
-        turned = _are_negatives(rows[:, ~holes], mean[~holes]) & (preparation.kind == "digits")
+        turned = _are_negatives(before, mean, holes) & (preparation.kind == "digits")
         turned = turned[:, np.newaxis]
         clean, *found = restore(used, np.where(holes, np.nan, np.where(turned, 255 - rows, rows)))
         clean = to_uint8(clean, EIGHT_BITS)
@@ -144,10 +145,13 @@ def _denoised(
     return ((file, outcomes[file]) for file in files)
 
 
-def _are_negatives(rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
+def _are_negatives(images: np.ndarray, mean: np.ndarray, holes: np.ndarray) -> np.ndarray:
     """Dark ink on paper where the examples are light on black, or the other way round."""
-    across_mid_grey = (rows.mean(axis=1) > 127.5) != (mean.mean() > 127.5)
-    return across_mid_grey & (rows @ (mean - mean.mean()) < 0)
+    rows = images.reshape(len(images), -1)
+    known, usual = rows[:, ~holes], mean[~holes]
+    whole = np.where(holes, np.median(known, axis=1, keepdims=True), rows).reshape(images.shape)
+    differ = are_dark_on_light(whole) != are_dark_on_light(mean.reshape(1, *images.shape[1:]))
+    return differ & (known @ (usual - usual.mean()) < 0)
 
 
 def _read(file: Path, preparation: Preparation) -> tuple[np.ndarray, bool]:

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from facerec import Dataset, Recognizer
 from facerec.errors import NothingFoundError
-from facerec.imaging.digits.framing import are_dark_on_light
+from facerec.imaging.digits.polarity import are_dark_on_light
 from facerec.imaging.preparation import Preparation
 
 DIGITS = Preparation("digits", (28, 28), finder="heaviest-stroke")

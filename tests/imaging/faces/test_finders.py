@@ -18,8 +18,7 @@ from facerec.imaging.faces import haar_cascade
 from facerec.imaging.faces.face import Face
 from facerec.imaging.faces.face_space import distance_from_face_space
 from facerec.imaging.faces.opencv import Pyramid
-from facerec.imaging.finders import FINDERS, finder_named
-from facerec.imaging.preparation import Preparation
+from facerec.imaging.preparation import FINDERS, Preparation, finder_named
 
 
 @pytest.fixture(params=FINDERS["faces"])
@@ -159,8 +158,25 @@ def test_threads_find_the_same_faces(face):
 
 def test_opencv_leaves_the_environment_alone():
     code = (
-        "import os; before = dict(os.environ); import facerec.imaging.faces.opencv; "
+        "import os; before = dict(os.environ); from PIL import Image; "
+        "from facerec.imaging.faces.haar_cascade import find_faces; "
+        "find_faces(Image.new('L', (40, 40))); "
         "assert dict(os.environ) == before"
     )
     clean = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
     subprocess.run([sys.executable, "-c", code], env=clean, check=True)
+
+
+@pytest.mark.parametrize(
+    ("stand_in", "message"),
+    [("None", "needs the photos extra"), ("cv2; del cv2.CascadeClassifier", "without the cascade")],
+)
+def test_without_a_cascade_the_error_says_what_to_install(stand_in, message):
+    code = (
+        f"import sys, cv2; sys.modules['cv2'] = {stand_in}; from PIL import Image; "
+        "from facerec.imaging.faces.haar_cascade import find_faces; "
+        "find_faces(Image.new('L', (40, 40)))"
+    )
+    error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert message in error.splitlines()[-1]
+    assert error.endswith('pip install "facerec[photos]"\n')

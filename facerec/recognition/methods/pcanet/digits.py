@@ -8,8 +8,8 @@ import numpy as np
 
 from facerec.errors import FacerecError
 from facerec.imaging import filters
-from facerec.imaging.deskewing import deskewed
 from facerec.imaging.geometry import with_area
+from facerec.imaging.normalization import deskewed
 from facerec.recognition.features import Features
 from facerec.recognition.heads import Gallery, Head
 from facerec.storage.stored_part import ArraySchema
