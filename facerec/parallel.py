@@ -1,11 +1,15 @@
-"""Working on several cores, with the results, errors and warnings of a plain loop."""
+"""Working on several cores, with the results, errors and warnings of a plain loop.
+
+Processes come from joblib, and threads from the standard library. joblib's threads look for an
+answer only every 10 ms, and work ahead of a slow reader without limit.
+"""
 
 import os
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
@@ -13,11 +17,13 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from facerec.errors import held_warnings, warn
+from facerec.errors import FacerecError, held_warnings, warn
 from facerec.progress import track
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+
+MOST_PROCESSES = 4  # each loads the libraries and the data anew
 
 _cores: ContextVar[int | None] = ContextVar("cores", default=None)
 
@@ -65,28 +71,58 @@ def submitted(
     """Yield `work` for each item, done by any executor, with at most `ahead` answers waiting."""
     pending: deque[Future[tuple[Answer, list[str]]]] = deque()
 
-    def oldest() -> Answer:
-        answer, warnings = pending.popleft().result()
-        for message in warnings:
-            warn(message)
-        return answer
-
     try:
         for item in items:
             pending.append(executor.submit(partial(_as_worker, work, item)))
             if len(pending) >= ahead:
-                yield oldest()
+                yield _warn_again(pending.popleft().result())
         while pending:
-            yield oldest()
+            yield _warn_again(pending.popleft().result())
     finally:
         for future in pending:
             future.cancel()
 
 
+def in_processes(work: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
+    """Start `work` on the items at once, and yield the answers as they are finished.
+
+    This is for work in plain Python, which threads do not speed up.
+    """
+    from joblib import Parallel, delayed, parallel_config
+
+    count = min(cores(), MOST_PROCESSES, len(items))
+    if count <= 1:
+        return map(work, items)
+    # A process gets as many threads as this one has, so that it rounds alike.
+    with parallel_config("loky", inner_max_num_threads=cores()):
+        pool = Parallel(count, return_as="generator_unordered", batch_size=1)
+        return _from_processes(pool(delayed(_with_warnings)(work, item) for item in items))
+
+
+def _from_processes(outcomes: Iterator[tuple[Answer, list[str]]]) -> Iterator[Answer]:
+    try:
+        yield from map(_warn_again, outcomes)
+    except BrokenExecutor:
+        raise FacerecError(
+            "a process was ended, perhaps for lack of memory; OMP_NUM_THREADS=1 uses only one"
+        ) from None
+
+
 def _as_worker(work: Callable[[Item], Answer], item: Item) -> tuple[Answer, list[str]]:
     _cores.set(1)
+    return _with_warnings(work, item)
+
+
+def _with_warnings(work: Callable[[Item], Answer], item: Item) -> tuple[Answer, list[str]]:
     with held_warnings() as warnings:
         return work(item), warnings
+
+
+def _warn_again(outcome: tuple[Answer, list[str]]) -> Answer:
+    answer, warnings = outcome
+    for message in warnings:
+        warn(message)
+    return answer
 
 
 def _blas() -> ThreadpoolController:

@@ -1,10 +1,11 @@
+import os
 import threading
 import time
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from facerec import FacerecWarning, parallel
+from facerec import FacerecError, FacerecWarning, parallel
 from facerec.errors import warn
 
 
@@ -60,3 +61,27 @@ def test_the_libraries_can_be_held_to_one_thread_while_ours_go_on(three_threads)
         assert parallel.cores() == 3
         assert parallel.on_all_cores(lambda _: parallel.cores(), range(4)) == [1] * 4
     assert parallel.cores() == 3
+
+
+def test_other_processes_send_back_their_answers_warnings_and_errors(three_threads):
+    def work(item):
+        if item == "fail":
+            raise FacerecError("it failed")
+        if item == "crash":
+            os._exit(1)
+        warn(f"from {item}")
+        return item, os.getpid()
+
+    with pytest.warns(FacerecWarning) as caught:
+        answers = dict(parallel.in_processes(work, "ab"))
+    assert sorted(answers) == ["a", "b"] and os.getpid() not in answers.values()
+    assert sorted(str(warning.message) for warning in caught) == ["from a", "from b"]
+    for item, cause in (("fail", "it failed"), ("crash", "lack of memory")):
+        with pytest.raises(FacerecError, match=cause):
+            list(parallel.in_processes(work, [item, item]))
+
+
+def test_on_one_core_no_process_is_started():
+    parallel.cores()
+    with threadpool_limits(1, "blas"):
+        assert set(parallel.in_processes(lambda _: os.getpid(), "abc")) == {os.getpid()}

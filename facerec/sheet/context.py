@@ -1,12 +1,14 @@
 """What every exercise is given: the student's settings, and the data that they name."""
 
 import math
+import pickle
 import zlib
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from inspect import signature
 from numbers import Integral
 from typing import Any, Self
+from uuid import UUID, uuid4
 
 import numpy as np
 
@@ -137,11 +139,11 @@ class SheetSettings:
 
 class Context:
     def __init__(self, settings: SheetSettings) -> None:
-        self.settings = settings
+        self.settings, self._run = settings, uuid4()
 
-    def __reduce__(self) -> tuple[type, tuple[SheetSettings]]:
-        """Another process gets no images, and reads those that it needs."""
-        return Context, (self.settings,)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process is sent no images. It reads those that it needs, once in a run."""
+        return _context_in_this_process, (self._run, pickle.dumps(self.settings))
 
     def open_what_was_given(self) -> None:
         """Meet a mistake in the student's data now, and not minutes into the sheet."""
@@ -208,3 +210,8 @@ class Context:
             self.sample(test, QUICK_TEST, "test"),
         )
         return SplitData(dataset.name, train, test, note)
+
+
+@lru_cache(maxsize=1)
+def _context_in_this_process(run: UUID, settings: bytes) -> Context:
+    return Context(pickle.loads(settings))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,7 @@ from sklearn import config_context
 
 from facerec.errors import TooLittleDataError, noted_warnings, warn
 from facerec.figures.style import styled
-from facerec.parallel import own_threads_only
-from facerec.processes import with_helpers
+from facerec.parallel import in_processes, own_threads_only
 from facerec.progress import task, track
 from facerec.report.folder import Rendered, rendered, write_rendered
 from facerec.report.result import Result
@@ -21,10 +21,8 @@ from facerec.translation import in_language, known_language, tr, translatable, t
 
 TITLE = translatable("Principal component analysis: the exercise sheet")
 PRINT_SETTINGS = ("width", "font_size", "font")
-# The two longest exercises start first, in different processes. Those that hold all the digits in
-# memory stay in one process, one after another.
-FIRST = ("noisy-mnist", "eigendigits", "how-many-components", "missing-pixels", "maps")
-LAST = ("eigenfaces", "beyond-eigenfaces", "pca-is-linear")
+# These take longest. They start first, so that all the processes end at about the same time.
+LONGEST = ("noisy-mnist", "pca-is-linear", "eigendigits", "beyond-eigenfaces", "eigenfaces")
 
 
 @dataclass(frozen=True)
@@ -78,11 +76,10 @@ class Sheet:
         given = self._context.settings
         # The student's own images may be many or slow to read, so no second process reads them.
         staying = READ_FACES * given.has_own_faces + READ_DIGITS * given.has_own_digits
-        others = (name for name in EXERCISES if name not in FIRST + LAST)
-        names = [name for name in (*FIRST, *others, *LAST) if name in self.exercises]
-        own = [name for name in names if name in staying]
-        shared = [name for name in names if name not in staying]
-        return track(with_helpers(self._finish, own, shared), "Exercises", len(names))
+        names = [name for name in dict.fromkeys([*LONGEST, *EXERCISES]) if name in self.exercises]
+        elsewhere = in_processes(self._finish, [name for name in names if name not in staying])
+        here = map(self._finish, [name for name in names if name in staying])
+        return track(chain(here, elsewhere), "Exercises", len(names))
 
     def _finish(self, name: str) -> Finished:
         return finished(self.result(name))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import sklearn
 
-from facerec import processes, sheet
+from facerec import parallel, sheet
 from facerec.errors import warn
 from facerec.figures.canvas import blank
 from facerec.report.result import Result
@@ -32,7 +32,7 @@ def run(cli, tmp_path, monkeypatch):
         return exercise
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(processes, "MOST_HELPERS", 0)  # a helper would do the real exercise
+    monkeypatch.setattr(parallel, "MOST_PROCESSES", 1)  # another would do the real exercise
     monkeypatch.setattr(curse, "run", tiny("curse"))
     monkeypatch.setattr(scaling, "run", tiny("scaling"))
     return lambda *words: cli("sheet", *words, "--width", "8.5cm")

@@ -1,15 +1,12 @@
 """One quick run of the whole sheet in each language, and what it writes."""
 
 import csv
-import inspect
 import json
-import multiprocessing
 import re
 import shutil
 import subprocess
 import sys
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 
 import joblib
@@ -26,7 +23,6 @@ from facerec.report.findings import Plot, ResultTable
 from facerec.report.records import plain
 from facerec.report.text import excerpt
 from facerec.sheet import EXERCISES, runner
-from facerec.sheet.contents import READ_DIGITS, READ_FACES
 from facerec.sheet.exercises import feature_selection, pca_is_linear
 from facerec.sheet.runner import Sheet, finished, save
 from facerec.translation import CATALOGUES, in_language
@@ -190,34 +186,21 @@ def test_an_exercise_alone_repeats_its_numbers(cli, tmp_path, record, name):
     assert again["results"] == {name: record["results"][name]}
 
 
-def test_another_process_makes_the_same_files(monkeypatch):
-    """This process waits for the helper to take an exercise, by doing its first one late."""
-    sheet, done_here = Sheet(["cloud-3d", "not-clustering"], {"width": "8.5cm", "lang": "de"}), []
-    result_of = Sheet.result
-
-    def late(self, name):
-        for helper in multiprocessing.active_children():
-            helper.join(120)  # it ends when nothing is left to take
-        done_here.append(name)
-        return result_of(self, name)
-
-    monkeypatch.setattr(Sheet, "result", late)
+def test_other_processes_make_the_same_files():
+    sheet = Sheet(["cloud-3d", "not-clustering"], {"width": "8.5cm", "lang": "de"})
     parallel.cores()  # which loads BLAS
     with threadpool_limits(2, "blas"):
         done = {each.report.name: each for each in sheet.finish_each()}
-    assert done_here == ["cloud-3d"]
     assert done["not-clustering"] == finished(sheet.result("not-clustering"))
 
 
-def test_a_students_own_images_are_read_by_one_process(monkeypatch):
-    monkeypatch.setattr(runner, "with_helpers", lambda work, own, shared: [own])
-    assert set(*Sheet([], {"faces": "orl:train"}).finish_each()) == set(READ_FACES)
-    for name in EXERCISES:
-        source = inspect.getsource(
-            import_module(f"facerec.sheet.exercises.{name}".replace("-", "_"))
-        )
-        assert ("context.faces" in source) == (name in READ_FACES)
-        assert ("context.digits" in source) == (name in READ_DIGITS)
+@pytest.mark.parametrize("kind", ["faces", "digits"])
+def test_a_students_own_images_are_read_by_one_process(monkeypatch, kind):
+    sent = []
+    monkeypatch.setattr(runner, "in_processes", lambda work, names: sent.extend(names) or ())
+    Sheet([], {kind: "orl:train"}).finish_each()
+    assert "curse" in sent and ("eigenfaces" in sent) == (kind == "digits")
+    assert ("eigendigits" in sent) == (kind == "faces")
 
 
 def test_another_seed_gives_other_numbers(record):
