@@ -7,6 +7,7 @@ import numpy as np
 
 from facerec.data.dataset import Dataset
 from facerec.data.inputs import as_dataset
+from facerec.data.sources import Sighting
 from facerec.errors import FacerecError, NothingFoundError, counted, warn
 from facerec.imaging.decoding import Picture, decode, name_of
 from facerec.imaging.geometry import Box, View
@@ -112,7 +113,7 @@ def cut_page(
     def judge(marks: Sequence[Mark]) -> np.ndarray:
         new = [mark for mark in marks if mark not in seen]
         views = [page.view(mark, model.preparation.size) for mark in new]
-        answers = matches(model, ([view] for view in views), nearest=nearest)
+        answers = matches(model, (Sighting([view]) for view in views), nearest=nearest)
         seen.update((m, (view, got)) for m, view, (got,) in zip(new, views, answers, strict=True))
         return np.array([seen[mark][1].distance for mark in marks], float) / model.distance_limit
 
