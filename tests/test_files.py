@@ -9,30 +9,65 @@ from pathlib import Path, PureWindowsPath
 
 import pytest
 
-from facerec.errors import FacerecError
+from facerec.errors import FacerecError, FacerecWarning
 from facerec.files import (
+    FileKind,
+    OutputFolder,
     check_folder,
+    commit,
     locked,
     protect,
     protecting_inputs,
     safe_name,
-    write_files,
+    write_named,
     write_new,
 )
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes and file modes")
 
 
+ANYTHING = FileKind("anything", lambda path: True)
+
+
 @pytest.fixture
 def old(tmp_path):
-    (tmp_path / "old").write_bytes(b"before")
-    return tmp_path / "old"
+    return OutputFolder(tmp_path).write("old", b"before")
+
+
+def write_together(folder, contents):
+    output = OutputFolder(folder)
+    for name, content in contents.items():
+        output.add(name, content)
+    commit(output)
+
+
+def files_in(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.name: path.read_bytes() for path in files if path.name != ".facerec-outputs"}
 
 
 def test_writes_and_replaces(tmp_path, old):
-    write_files({old: b"after", tmp_path / "a" / "b" / "new": b"fresh"})
-    files = {path.name: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
-    assert files == {"old": b"after", "new": b"fresh"}
+    write_together(tmp_path, {"old": b"after", "a/b/new": b"fresh"})
+    assert files_in(tmp_path) == {"old": b"after", "new": b"fresh"}
+
+
+def test_a_changed_file_is_neither_replaced_nor_removed(tmp_path, old):
+    old.write_bytes(b"edited")
+    for content in (b"second", b"third"):
+        with pytest.warns(FacerecWarning, match="the new one is old-new"):
+            OutputFolder(tmp_path).write("old", content)
+    assert files_in(tmp_path) == {"old": b"edited", "old-new": b"third"}
+    output = OutputFolder(tmp_path)
+    output.drop("old"), output.drop("old-new"), commit(output)
+    assert files_in(tmp_path) == {"old": b"edited"}
+
+
+@pytest.mark.filterwarnings("ignore::facerec.FacerecWarning")
+def test_a_file_that_goes_beside_another_is_not_replaced_in_the_same_run(tmp_path, old):
+    old.write_bytes(b"edited")
+    output = OutputFolder(tmp_path)
+    output.write("old", b"one"), output.write("old-new", b"two")
+    assert sorted(files_in(tmp_path).values()) == [b"edited", b"one", b"two"]
 
 
 @pytest.mark.parametrize(
@@ -48,15 +83,15 @@ def test_a_failure_in_a_later_file_leaves_everything(tmp_path, old, monkeypatch,
 
     monkeypatch.setattr(os, "fsync", fsync)
     with pytest.raises(raised):
-        write_files({old: b"after", tmp_path / "new": b"fresh"})
-    assert (list(tmp_path.iterdir()), old.read_bytes()) == ([old], b"before")
+        write_together(tmp_path, {"old": b"after", "new": b"fresh"})
+    assert files_in(tmp_path) == {"old": b"before"}
 
 
 def test_a_place_of_the_wrong_kind_is_refused(tmp_path, old):
     with pytest.raises(FacerecError, match="is a folder"):
-        write_files({old: b"after", tmp_path: b""})
+        write_named(tmp_path, b"", ANYTHING)
     with pytest.raises(FacerecError, match="old: is a file"):
-        write_files({old / "inside": b""})
+        write_named(old / "inside", b"", ANYTHING)
     with pytest.raises(FacerecError, match="old: is a file"):
         check_folder(old / "a" / "b")
     assert old.read_bytes() == b"before"
@@ -66,7 +101,7 @@ def test_a_place_of_the_wrong_kind_is_refused(tmp_path, old):
 def test_a_link_and_a_private_mode_survive(tmp_path, old):
     old.chmod(0o600)
     (tmp_path / "link").symlink_to(old)
-    write_files({tmp_path / "link": b"after"})
+    write_named(tmp_path / "link", b"after", ANYTHING)
     assert (tmp_path / "link").is_symlink()
     assert (old.read_bytes(), stat.S_IMODE(old.stat().st_mode)) == (b"after", 0o600)
 
@@ -75,7 +110,7 @@ def test_a_link_and_a_private_mode_survive(tmp_path, old):
 def test_a_pipe_is_not_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(FacerecError, match="a device or a pipe"):
-        write_files({tmp_path / "pipe": b""})
+        write_named(tmp_path / "pipe", b"", ANYTHING)
     assert (tmp_path / "pipe").is_fifo()
 
 
@@ -89,21 +124,21 @@ def test_ctrl_c_among_the_moves_leaves_no_mixture(tmp_path, old, monkeypatch):
 
     monkeypatch.setattr(Path, "replace", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        write_files({old: b"after", tmp_path / "new": b"after"})
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"after"] * 2
+        write_together(tmp_path, {"old": b"after", "new": b"after"})
+    assert files_in(tmp_path) == {"old": b"after", "new": b"after"}
 
 
 @posix_only
 def test_a_kill_in_the_middle_leaves_the_old_file(old):
     script = """
 import os, pathlib, signal, sys
-from facerec.files import write_files
+from facerec.files import OutputFolder
 os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)
-write_files({pathlib.Path(sys.argv[1]): b"after"})
+OutputFolder(pathlib.Path(sys.argv[1]).parent).write("old", b"after")
 """
     assert subprocess.run([sys.executable, "-c", script, old]).returncode == -signal.SIGKILL
     assert old.read_bytes() == b"before"
-    write_files({old: b"again"})
+    OutputFolder(old.parent).write("old", b"again")
     assert old.read_bytes() == b"again"
 
 
@@ -113,7 +148,7 @@ def test_an_input_is_known_under_any_name(tmp_path, old):
     with protecting_inputs():
         protect([tmp_path / "link", tmp_path / "missing"])
         with pytest.raises(FacerecError, match="old: is part of the input"):
-            write_files({old: b"after"})
+            write_named(old, b"after", ANYTHING)
     assert old.read_bytes() == b"before"
 
 
@@ -126,7 +161,7 @@ def test_a_new_file_takes_a_free_name(tmp_path, old, monkeypatch, has_links):
         monkeypatch.setattr(os, "link", refuse)
     names = [write_new(old, content).name for content in (b"b", b"c", b"b", b"before")]
     assert names == ["old (2)", "old (3)", "old (2)", "old"]
-    assert sorted(path.read_bytes() for path in tmp_path.iterdir()) == [b"b", b"before", b"c"]
+    assert sorted(files_in(tmp_path).values()) == [b"b", b"before", b"c"]
 
 
 def test_each_label_gets_a_folder_name_of_its_own():
@@ -147,7 +182,7 @@ def test_changes_under_the_lock_all_last(old):
         with locked(old):
             content = old.read_bytes()
             time.sleep(0.02)  # without the lock, the others read the same content meanwhile
-            write_files({old: content + letter})
+            write_named(old, content + letter, ANYTHING)
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(append, [b"1", b"2", b"3"]))

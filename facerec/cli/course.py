@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from facerec.cli import options
 from facerec.cli.terminal import note, print_json
-from facerec.files import check_file, protect, write_files, write_new
+from facerec.files import check_named, protect, write_named, write_new
 from facerec.text import printable
 from facerec.translation import in_language, tr
 
@@ -19,7 +19,7 @@ def assign(
     seed: Annotated[
         int, Option(metavar="N", min=0, help="Each seed gives other points, split and noise.")
     ] = 0,
-    key: Annotated[Path | None, options.report_option("Write the answers here.")] = None,
+    key: Annotated[Path | None, options.folder_option("Write the answers here.")] = None,
     lang: options.Language = "en",
 ) -> None:
     """Write an assignment: the questions, the data, and empty functions to fill in.
@@ -63,7 +63,7 @@ def check(
     files = list(dict.fromkeys(file for files in found.values() for file in files))
     protect(files)
     if marks:
-        check_file(marks)
+        check_named(marks, checking.MARKS_TABLE)
     with in_language(lang):
         marked = list(checking.check(files, seed, timeout))
         if json:
@@ -76,7 +76,7 @@ def check(
                 lines.append(f"  {verdict:<8}{mark.name:<24}{mark.hint}".rstrip())
             print(*map(printable, lines), sep="\n")
         if marks:
-            write_files({marks: checking.marks_table(marked)})
+            write_named(marks, checking.marks_table(marked), checking.MARKS_TABLE)
             note(tr("The marks are in {file}.", file=marks))
         for folder in () if marks else filter(Path.is_dir, found):
             table = checking.marks_table([one for one in marked if one.file in found[folder]])

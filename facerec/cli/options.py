@@ -107,11 +107,12 @@ def folder_option(help: str) -> Any:
     return Option(metavar="DIR", callback=_folder, help=help)
 
 
-def _report_folder(path: Path | None) -> Path | None:
+def _report_folder(context: typer.Context, path: Path | None) -> Path | None:
+    """A command's one result has the name of the command."""
     if path is not None:
         from facerec.report.folder import check_report_folder
 
-        check_report_folder(path)
+        check_report_folder(path, [str(context.command.name)])
     return path
 
 

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from facerec.cli import options
 from facerec.cli.terminal import exit_on, note, print_json, save_report
 from facerec.errors import counted, some
-from facerec.outputs import keep_out_of
+from facerec.files import keep_out_of
 from facerec.text import printable
 
 if TYPE_CHECKING:

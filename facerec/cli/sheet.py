@@ -41,7 +41,7 @@ def sheet(
     ] = 0.5,
     preparing: options.Preparing,
     selecting: options.Selecting,
-    reports: Annotated[Path, options.report_option("Where the report goes.")] = Path("reports"),
+    reports: Annotated[Path, options.folder_option("Where the report goes.")] = Path("reports"),
     models: Annotated[Path, options.folder_option("Where the models go.")] = Path("models"),
     printing: options.Printing,
     fresh: Annotated[
@@ -67,9 +67,11 @@ def sheet(
         else:
             print(*(f"{name:<21}{about}" for name, about in EXERCISES.items()), sep="\n")
         return
+    from facerec.report.folder import check_report_folder
     from facerec.report.records import summary
     from facerec.sheet.runner import Sheet, save
 
+    check_report_folder(reports, EXERCISES)
     settings = (
         preparing.given()
         | selecting.given()

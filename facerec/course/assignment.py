@@ -12,7 +12,7 @@ from facerec.course.task import Task
 from facerec.course.tasks import TASKS
 from facerec.errors import FacerecError, warn
 from facerec.figures.style import styled
-from facerec.files import write_files
+from facerec.files import write_new
 from facerec.report import latex, page
 from facerec.report.folder import check_report_folder, write_report
 from facerec.report.records import as_csv, record_of, summary, utf8
@@ -41,7 +41,7 @@ def write_assignment(folder: Path, seed: int, key: Path | None = None) -> None:
     contents = {folder / name: content for name, content in files.items()}
     kept = [folder / name for name in STUDENTS_WORK]
     if key:
-        check_report_folder(key)
+        check_report_folder(key, [task.name for task in TASKS])
         contents[key / "solution.py"] = _script(answers)
     changed = [path for path in contents if path.exists() and path.read_bytes() != contents[path]]
     for path in changed:
@@ -55,7 +55,9 @@ def write_assignment(folder: Path, seed: int, key: Path | None = None) -> None:
         with styled():
             sections = [_answer(task, material) for task in TASKS]
             write_report(sections, key, tr("Principal component analysis: the answers"))
-    write_files({path: content for path, content in contents.items() if not path.exists()})
+    for path, content in contents.items():
+        if not path.exists():
+            write_new(path, content)
 
 
 def _answer(task: Task, material: Material) -> Result:

@@ -19,6 +19,7 @@ from facerec.course import probe
 from facerec.course.task import Arguments
 from facerec.course.tasks import TASKS
 from facerec.errors import FacerecError
+from facerec.files import FileKind
 from facerec.parallel import in_order
 from facerec.progress import track
 from facerec.report.records import as_csv
@@ -83,6 +84,15 @@ def check(files: Sequence[Path], seed: int, seconds: float) -> Iterator[MarkedSo
                 hint = _explained(outcome, seconds)
             marks.append(TaskMark(task.name, not hint, hint))
         yield MarkedSolution(file, marks)
+
+
+def _is_marks_table(path: Path) -> bool:
+    with path.open("rb") as stream:
+        names = set(stream.readline(10_000).decode(errors="replace").strip().split(","))
+    return {"file", "total", TASKS[0].name} <= names
+
+
+MARKS_TABLE = FileKind("a table of marks", _is_marks_table)
 
 
 def marks_table(solutions: Sequence[MarkedSolution]) -> bytes:

@@ -20,6 +20,7 @@ from facerec.imaging.decoding import Picture
 from facerec.imaging.geometry import Size, View
 from facerec.imaging.levels import LevelHints, checked_levels
 from facerec.imaging.preparation import Preparation
+from facerec.privacy import Barriers, barriers_of, noted_barriers
 from facerec.progress import task, track
 from facerec.subspace.blocks import slices
 
@@ -116,6 +117,13 @@ class Dataset:
     def paths(self) -> list[Path]:
         """The file of each image, for a data set that `is_from_files`."""
         return [self._source.paths[row] for row in self._rows.tolist()]
+
+    @property
+    def barriers(self) -> Barriers:
+        """What keeps other users from these images. Arrays may be from any file read so far."""
+        if self._collection.is_public:
+            return frozenset()
+        return barriers_of(files) if (files := self._collection.files) else noted_barriers()
 
     @cached_property
     def images(self) -> np.ndarray:

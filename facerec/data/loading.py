@@ -90,7 +90,7 @@ def load_dataset(
     name, size = os.fspath(data), None if size is None else checked_size(size)
     options = ReadOptions(size, label_regex, encoding, variable, label_variable, pixel_order)
     place, collection, rows, own_crop = _opened(data, levels, min_images, ignore, **vars(options))
-    protect(collection.files, "the training data")
+    protect(collection.files, "the training data", are_public=collection.is_public)
     crop = own_crop if crop is None and not detect else crop
     preparation = choose_preparation(place, collection, rows, kind, size, squeeze, crop, detect)
     dataset = Dataset(name, collection, _of_half(name, collection, rows), preparation)
@@ -106,7 +106,7 @@ def load_prepared(
     """
     name = os.fspath(data)
     _, collection, rows, _ = _opened(data, size=preparation.size, **selection)
-    protect(collection.files)
+    protect(collection.files, are_public=collection.is_public)
     dataset = Dataset(name, collection, _of_half(name, collection, rows), preparation)
     return dataset.usable(skip_bad, is_training=False) if skip_bad else dataset
 
@@ -122,8 +122,9 @@ def _opened(
     name = os.fspath(data)
     place, given = _place_and_half(name)[0], None if levels is None else checked_levels(levels)
     options = ReadOptions(**reading)
-    named = _named(data, place) or NamedSet(partial(_read_path, Path(place), options))
-    collection = replace(named.read(), levels=given)
+    public = _named(data, place)
+    named = public or NamedSet(partial(_read_path, Path(place), options))
+    collection = replace(named.read(), levels=given, is_public=public is not None)
     rows = _not_ignored(collection, [ignore] if isinstance(ignore, str) else ignore)
     if not len(rows):
         raise FacerecError(f"{name}: --ignore leaves no images")

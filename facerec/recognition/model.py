@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePath
+from pathlib import Path
 
 import numpy as np
 
@@ -127,4 +127,5 @@ def short_names(dataset: Dataset) -> list[str]:
     """Each face's file and its folder, without the rest of the owner's paths."""
     if dataset.preparation.kind != "faces":
         return []
-    return ["/".join(PurePath(file).parts[-2:]) for file in dataset.files]
+    home, paths = Path.home(), map(Path, dataset.files)
+    return [path.name if path.parent == home else "/".join(path.parts[-2:]) for path in paths]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from facerec.files import check_file, locked, write_files
+from facerec.files import check_file, locked
 from facerec.imaging.levels import COUNTS, EIGHT_BITS
 from facerec.imaging.preparation import FINDERS, Preparation
 from facerec.recognition.calibration import Calibration
@@ -94,7 +94,7 @@ def change_model(path: Path, changed: Callable[[Model], Model]) -> tuple[Model, 
     check_file(path)
     with locked(path):
         before = read_model(path)
-        write_files({path: encoded(after := changed(before))})
+        write_model(after := changed(before), path)
     return before, after
 
 

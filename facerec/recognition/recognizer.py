@@ -23,6 +23,7 @@ from facerec.data.labels import check_label_count, labels_of
 from facerec.errors import FacerecError, warn
 from facerec.imaging.geometry import Box, Size, checked_crop, checked_size
 from facerec.imaging.preparation import Preparation
+from facerec.privacy import barriers_of, made_from, noted_barriers
 from facerec.recognition.matching import Match, matches
 from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.model import Model
@@ -142,6 +143,9 @@ class Recognizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMi
             calibrate=self.calibrate,
             background=self.background,
         )
+        self._barriers = dataset.barriers  # which the saved model must have too
+        if not isinstance(self.background, bool | None):
+            self._barriers |= noted_barriers()
         return self
 
     def transform(self, images: Input, /) -> np.ndarray:
@@ -226,6 +230,7 @@ class Recognizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMi
         dataset = as_dataset(images, self.preparation_, true_labels(images, labels))
         with _CHANGING:
             self._learned = enrolled(self._model, dataset)
+            self._barriers |= dataset.barriers
         return self
 
     def forget(self, *labels: str) -> Self:
@@ -236,7 +241,9 @@ class Recognizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMi
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file. If that fails, an older file at `path` stays whole."""
-        write_model(self._model, Path(path))
+        model = self._model
+        with made_from(self._barriers):
+            write_model(model, Path(path))
 
     def training_images(self, indices: ArrayLike) -> np.ndarray:
         """What the model keeps of some training images: thumbnails, or digits decoded anew."""
@@ -319,7 +326,7 @@ def read_recognizer(path: Path) -> Recognizer:
     model = read_model(path)
     steps = {name: getattr(model.preparation, name) for name in PREPARING}
     recognizer = Recognizer(**asdict(model.choice), **steps)
-    recognizer._learned = model
+    recognizer._learned, recognizer._barriers = model, barriers_of([path])
     return recognizer
 
 

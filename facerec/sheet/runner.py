@@ -11,6 +11,7 @@ from sklearn import config_context
 
 from facerec.errors import TooLittleDataError, noted_warnings, warn
 from facerec.figures.style import styled
+from facerec.files import OutputFolder, locked
 from facerec.parallel import in_processes, own_threads_only
 from facerec.progress import task, track
 from facerec.report.folder import Rendered, rendered, write_rendered
@@ -96,16 +97,18 @@ def save(done: Sequence[Finished], reports: Path, models: Path, fresh: bool = Fa
 
     The report keeps the sections of other exercises from earlier runs, unless `fresh` is set.
     """
-    trained = {
-        models / f"{name}.model": content for each in done for name, content in each.models.items()
-    }
-    with in_language(done[0].report.section.language):
-        page = write_rendered(
-            [each.report for each in done],
-            reports,
-            translated(TITLE),
-            contents=list(EXERCISES),
-            fresh=fresh,
-            models=trained,
-        )
+    contents = {f"{name}.model": model for each in done for name, model in each.models.items()}
+    # Under the lock, nobody can enrol into a model after it was found unchanged.
+    with locked(*(models / name for name in contents)):
+        folder = OutputFolder(models)
+        trained = [folder.add(name, content) for name, content in contents.items()]
+        with in_language(done[0].report.section.language):
+            page = write_rendered(
+                [each.report for each in done],
+                reports,
+                translated(TITLE),
+                contents=list(EXERCISES),
+                fresh=fresh,
+                along_with=[folder],
+            )
     return [page, *trained]

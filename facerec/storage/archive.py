@@ -13,8 +13,9 @@ import numpy as np
 
 from facerec import __version__
 from facerec.errors import FacerecError, cause
-from facerec.files import check_file, write_files
+from facerec.files import FileKind, check_named, write_named
 from facerec.limits import MAX_ARRAY_BYTES
+from facerec.privacy import note_sources
 
 FORMAT, VERSION, HEADER = "facerec-model", 3, "model.json"
 LARGEST_VALUE = 1e18  # whose square still fits in float32
@@ -47,20 +48,39 @@ def is_model_file(path: Path) -> bool:
     """True for a file that is named as a model or begins as one, even if it is damaged."""
     if not path.is_file():
         return False
+    return path.suffix == ".model" or _begins_as_model(path)
+
+
+def _begins_as_model(path: Path) -> bool:
     with path.open("rb") as stream:  # a ZIP begins with its first member's name
-        return path.suffix == ".model" or HEADER.encode() in stream.read(64)
+        start = stream.read(64)
+    return start.startswith(b"PK") and HEADER.encode() in start
 
 
-def check_destination(path: Path) -> None:
-    """A model replaces a model, even a damaged one, and no other file."""
-    check_file(path)
-    if path.is_file() and path.stat().st_size and not is_model_file(path):
-        raise FacerecError(f"{path}: exists, and is no model; write somewhere else")
+def check_destination(path: Path, holds: str = "recognizer") -> None:
+    check_named(path, _file_kind(holds))
 
 
 def write(path: Path, content: bytes) -> None:
-    check_destination(path)
-    write_files({path: content}, lock=[path])
+    write_named(path, content, _file_kind(_holds(io.BytesIO(content))))
+
+
+def _file_kind(holds: str) -> FileKind:
+    """A model replaces one that holds the same kind of thing, or one that is damaged."""
+
+    def describes(path: Path) -> bool:
+        try:
+            return _holds(path) == holds
+        except Exception:  # zipfile and json each have their own kinds
+            return _begins_as_model(path)
+
+    return FileKind(CONTENTS[holds].partition(",")[0], describes)
+
+
+def _holds(file: Path | io.BytesIO) -> str:
+    with zipfile.ZipFile(file) as archive, archive.open(HEADER) as stream:
+        header = json.loads(stream.read(2**28))
+    return str(header.get("holds", "recognizer")) if header.get("format") == FORMAT else ""
 
 
 @contextmanager
@@ -68,6 +88,7 @@ def opened(path: Path, wanted: str | None) -> Iterator[tuple[zipfile.ZipFile, di
     """The archive and its header. Any error in the block means that the file is damaged."""
     if not path.is_file():
         raise FacerecError(f"{path}: no such model file")
+    note_sources([path])
     try:
         with zipfile.ZipFile(path) as archive:
             header = _header(archive, path.stat().st_size)

@@ -10,6 +10,7 @@ from facerec.data.inputs import as_dataset, true_labels
 from facerec.data.labels import distinct
 from facerec.data.loading import image_files, load_prepared, only_image_files
 from facerec.errors import FacerecError, some
+from facerec.files import protect
 from facerec.imaging.levels import Levels
 from facerec.imaging.preparation import Preparation
 from facerec.recognition.model import Model
@@ -40,6 +41,7 @@ def enroll(
 
 def enroll_page(path: Path, page: Path, text: str, levels: Levels | None) -> dict[str, Any]:
     """Add the digits of a page, each under its character of the text."""
+    protect([page])
     return _change(path, lambda model: enrolled(model, paired_with_text(model, page, text, levels)))
 
 

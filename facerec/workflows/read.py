@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from facerec.data.labels import legible
 from facerec.data.loading import only_image_files
 from facerec.errors import FacerecError, counted, failure
+from facerec.files import protect
 from facerec.imaging.levels import Levels
 from facerec.progress import track
 from facerec.recognition.model import Model
@@ -39,8 +40,9 @@ class ReadFile:
 def read_files(model: Model, inputs: Sequence[str], levels: Levels | None = None) -> list[ReadFile]:
     """An unreadable image gets an error, and the others are still read."""
     check_reads(model)
+    protect(paths := only_image_files(inputs))
     files = []
-    for path in track(only_image_files(inputs), "Reading pages"):
+    for path in track(paths, "Reading pages"):
         try:
             files.append(ReadFile(path, read_page(model, path, levels=levels)))
         except FacerecError as error:

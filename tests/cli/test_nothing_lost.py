@@ -69,7 +69,7 @@ def test_a_file_that_a_reader_has_open_is_replaced_when_it_is_free(monkeypatch):
         return replace(draft, target)
 
     monkeypatch.setattr(Path, "replace", as_on_windows)
-    files.write_files({Path("m"): b"new"})
+    files.write_named(Path("m"), b"new", files.FileKind("a model", Path.is_file))
     assert Path("m").read_bytes() == b"new"
 
 

@@ -41,10 +41,13 @@ def test_users_text_stays_text(result, tmp_path):
 
 def test_a_report_that_cannot_be_finished_replaces_nothing(result, tmp_path):
     (tmp_path / "results.json").write_text('{"facerec": "old"}')
-    (tmp_path / "index.html").mkdir()
-    with pytest.raises(FacerecError, match=r"index\.html"):
+    (tmp_path / "tables").touch()
+    with pytest.raises(FacerecError, match="tables: is a file"):
         result.save(tmp_path)
-    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["results.json"]
+    assert {path.name for path in tmp_path.rglob("*") if path.is_file()} == {
+        "results.json",
+        "tables",
+    }
     assert (tmp_path / "results.json").read_text() == '{"facerec": "old"}'
 
 

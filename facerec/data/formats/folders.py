@@ -11,8 +11,9 @@ from facerec.data.collection import Collection
 from facerec.data.labels import as_labels, composed, natural_key
 from facerec.data.sources import PictureSource
 from facerec.errors import FacerecError, cause, counted, some, warn
+from facerec.files import recorded_outputs
 from facerec.imaging.decoding import is_image
-from facerec.outputs import recorded_outputs
+from facerec.privacy import note_data_folder
 
 COUNTER = re.compile(r"(?<=.)(?:[ _-]+[0-9]+|\s*\([0-9]+\))$")  # ada_0001, ada-2, ada (3)
 WITHOUT_NUMBER = "^(.+?)[ _()0-9-]*[.]"
@@ -31,6 +32,7 @@ def entries(folder: Path) -> list[Path]:
 
 def images_under(folder: Path) -> list[Path]:
     """The image files at any depth, but not those that we wrote into a subfolder."""
+    note_data_folder(folder)
     ours: set[Path] = set()
 
     def search(place: Path, above: tuple[Path, ...]) -> Iterator[Path]:

@@ -13,7 +13,7 @@ from facerec import figures
 from facerec.errors import FacerecError, NothingFoundError, failure, warn
 from facerec.figures.canvas import blank, encoded
 from facerec.figures.style import styled
-from facerec.files import check_file, protect, write_files
+from facerec.files import OutputFolder, check_file, protect
 from facerec.imaging.decoding import upright_size
 from facerec.imaging.digits.polarity import are_dark_on_light
 from facerec.imaging.encoding import encode
@@ -21,12 +21,11 @@ from facerec.imaging.geometry import Size
 from facerec.imaging.levels import EIGHT_BITS, to_uint8
 from facerec.imaging.masks import Mask, read_mask
 from facerec.imaging.preparation import Preparation
-from facerec.outputs import record_outputs, recorded_outputs
 from facerec.progress import track
 from facerec.subspace.blocks import slices
 from facerec.subspace.denoising.denoiser import Denoiser, mean_image, restore, warn_about
 from facerec.subspace.sampling import spread_rows
-from facerec.workflows.denoise.destinations import listed_in, sheet_path, targets_of
+from facerec.workflows.denoise.destinations import name_of_sheet, names_of_copies
 from facerec.workflows.denoise.learning import DenoiserSource
 
 Record = dict[str, Any]
@@ -50,28 +49,22 @@ def denoise(
 
     An unreadable image gets a reason in its record, and the others are still written.
     """
-    targets = targets_of(inputs, folder)
+    targets = names_of_copies(inputs)
     if mask_file:  # it may lie among the images
         targets = {
             f: to for f, to in targets.items() if f.resolve() != mask_file.resolve()
         } or targets
-    sheet = sheet_path(folder, targets)
+    sheet = name_of_sheet(targets)
     preparation = source.open(_sizes(targets))
     mask = read_mask(mask_file, preparation) if mask_file else None
     protect([*targets, mask_file] if mask_file else targets)
-    ours = recorded_outputs(folder) | listed_in(sheet)
-    for destination in (*targets.values(), sheet):
-        check_file(destination)
-        if destination.exists() and destination not in ours:
-            raise FacerecError(f"{destination}: is no earlier clean copy; write somewhere else")
+    output = OutputFolder(folder)
+    for name in (*targets.values(), sheet):
+        check_file(path := folder / name)
+        if path.exists() and not output.has_written(name):
+            raise FacerecError(f"{path}: is no earlier clean copy; write somewhere else")
 
     model = source.fitted()
-
-    def write(path: Path, content: bytes) -> None:
-        if path not in ours:  # noted first, so that a run that is interrupted can be repeated
-            record_outputs(folder, [path])
-        write_files({path: content})
-
     files, records = list(targets), []
     pairs: list[tuple[np.ndarray, np.ndarray]] = []
     shown = {files[at] for at in spread_rows(len(files), SHEET_IMAGES)}
@@ -83,8 +76,8 @@ def denoise(
             if isinstance(outcome, FacerecError):
                 record |= failure(outcome)
             else:
-                write(targets[file], encode(outcome.after, targets[file]))
-                record |= {"output": str(targets[file]), "sigma": outcome.sigma / 255}
+                copy_path = output.write(targets[file], encode(outcome.after, targets[file]))
+                record |= {"output": str(copy_path), "sigma": outcome.sigma / 255}
                 if outcome.impulse_share:
                     record["salt_and_pepper"] = outcome.impulse_share
                 if outcome.is_unexplained:
@@ -96,8 +89,7 @@ def denoise(
     warn_about(shares, np.array(["unexplained_noise" in record for record in records]))
     if not pairs:
         return records, None
-    write(sheet, _drawn(pairs[:SHEET_IMAGES]))
-    return records, sheet
+    return records, output.write(sheet, _drawn(pairs[:SHEET_IMAGES]))
 
 
 def _sizes(targets: Mapping[Path, Path]) -> Counter[Size]:

@@ -1,12 +1,9 @@
 """Where the clean copies go, and the sheet that shows them before and after."""
 
-import json
 import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
-
-from PIL import Image
 
 from facerec.data.formats.folders import images_under
 from facerec.errors import FacerecError
@@ -14,7 +11,7 @@ from facerec.errors import FacerecError
 SHEET = "before-and-after"
 
 
-def targets_of(inputs: Sequence[Path], folder: Path) -> dict[Path, Path]:
+def names_of_copies(inputs: Sequence[Path]) -> dict[Path, Path]:
     """Where each file goes: under its own name, or its path inside the folder that was given."""
     found: dict[Path, tuple[Path, Path]] = {}  # by whole path, so that none is taken twice
     for given in inputs:
@@ -29,7 +26,7 @@ def targets_of(inputs: Sequence[Path], folder: Path) -> dict[Path, Path]:
         raise FacerecError(
             f"{twins[0]} and {twins[1]} differ only in case, which some disks ignore; rename one"
         )
-    return {file: folder / name for file, name in names.items()}
+    return names
 
 
 def below_common_folder(paths: Sequence[PurePath]) -> list[Path]:
@@ -43,21 +40,12 @@ def below_common_folder(paths: Sequence[PurePath]) -> list[Path]:
     ]
 
 
-def sheet_path(folder: Path, targets: Mapping[Path, Path]) -> Path:
-    taken = {target.relative_to(folder).parts[0].casefold() for target in targets.values()}
+def name_of_sheet(copies: Mapping[Path, Path]) -> Path:
+    taken = {copy.parts[0].casefold() for copy in copies.values()}
     name = f"{SHEET}.png"
     while name in taken:
         name = f"_{name}"
-    return folder / name
-
-
-def listed_in(sheet: Path) -> set[Path]:
-    """The first release listed its copies in the sheet's metadata, and its folders are reused."""
-    try:
-        with Image.open(sheet, formats=["PNG"]) as picture:
-            return {sheet.parent / name for name in json.loads(picture.info["facerec copies"])}
-    except (OSError, KeyError, ValueError):
-        return set()
+    return Path(name)
 
 
 def _twins(names: Mapping[Path, Path]) -> tuple[Path, Path] | None:

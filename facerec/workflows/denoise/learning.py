@@ -13,7 +13,7 @@ from facerec.errors import FacerecError
 from facerec.files import protect
 from facerec.imaging.geometry import Size
 from facerec.imaging.preparation import Preparation
-from facerec.storage.archive import check_destination, opened
+from facerec.storage.archive import check_destination
 from facerec.storage.estimator_file import read_estimator, write_estimator
 from facerec.subspace.denoising.denoiser import Denoiser
 
@@ -36,10 +36,7 @@ class Examples:
 
     def open(self, sizes: Counter[Size]) -> Preparation:
         if self.save_to:
-            check_destination(self.save_to)
-            if self.save_to.exists():
-                with opened(self.save_to, "denoiser"):  # a model of another kind is not replaced
-                    pass
+            check_destination(self.save_to, "denoiser")
         dataset = load_dataset(self.data, **self.options)
         if len(dataset) < 2:
             raise FacerecError(f"{self.data}: has one image, and learning takes at least two")

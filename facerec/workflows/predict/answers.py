@@ -8,6 +8,7 @@ from typing import Any
 from facerec.data.dataset import Dataset
 from facerec.data.inputs import as_dataset
 from facerec.data.loading import image_files, load_prepared
+from facerec.files import protect
 from facerec.imaging.levels import Levels
 from facerec.imaging.masks import read_mask
 from facerec.imaging.preparation import Preparation
@@ -26,6 +27,7 @@ def answers(
     mask_file: Path | None = None,
 ) -> Iterator[Answers]:
     """An unreadable image gets a reason, and the others are still answered."""
+    protect([mask_file] if mask_file else [])
     mask = read_mask(mask_file, model.preparation) if mask_file else None
     for dataset in datasets:
         views = filled_views(model, dataset, mask) if mask else dataset.sightings()

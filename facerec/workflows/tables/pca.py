@@ -32,7 +32,7 @@ def analyse(
     save_to: Path | None = None,
 ) -> Result:
     if save_to:
-        check_destination(save_to)
+        check_destination(save_to, "pca")
     given, columns = fitted_matrix(table, scale), list(table.fitted)
     colours = None if colour_by is None else colouring(table, colour_by)
     has_gaps = bool(np.isnan(given).any())
