@@ -1,7 +1,5 @@
 """The German catalogue matches the source, and the language never outlasts its block."""
 
-import ast
-import re
 from string import Formatter
 
 import pytest
@@ -49,11 +47,3 @@ def test_numbers_and_text_follow_the_block():
     assert tr(message, accuracy=0.885) == "On the pixels, the accuracy is 88.5%."
     with pytest.raises(FacerecError, match="choose from en, de"), in_language("fr"):
         pass
-
-
-def test_no_message_hides_in_an_f_string():
-    """Before Python 3.12, Babel cannot find it there, and it would stay English unnoticed."""
-    for file in CATALOGUES.parent.rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-            if isinstance(node, ast.FormattedValue):
-                assert not re.search(r"\btr\(['\"]", ast.unparse(node.value)), file

@@ -48,7 +48,12 @@ def sheet(
         bool, Option("--fresh", help="Drop the exercises of earlier runs from the report.")
     ] = False,
     quick: Annotated[
-        bool, Option("--quick", help="Use at most 5,000 training and 1,000 test images.")
+        bool,
+        Option(
+            "--quick",
+            help="Use at most 5,000 training and 1,000 test images, and save figures only as "
+            "PNG unless --width is given.",
+        ),
     ] = False,
     seed: options.Seed = 0,
     lang: options.Language = "en",

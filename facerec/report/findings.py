@@ -144,6 +144,7 @@ class Findings:
     settings: dict[str, Any] = field(default_factory=dict)
     models: dict[str, Recognizer] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
+    figure_formats: tuple[str, ...] = ("png", "pdf", "svg")
     language: str = field(default_factory=current_language)
 
     def __repr__(self) -> str:
@@ -196,7 +197,7 @@ class Findings:
         alt: str,
         on_page: bool = True,
     ) -> None:
-        """`draw` is called for each width that is needed. A finished figure keeps its width."""
+        """`draw` is called once the width is known. A finished figure keeps its own width."""
         self.blocks.append(
             Plot(name, draw if callable(draw) else lambda: draw, caption, alt, on_page)
         )

@@ -21,7 +21,6 @@ from facerec.report.records import as_csv, record_of, summary, utf8
 
 # Users have files of these names too. Ours hold these marks.
 MARKS = {"index.html": b'<body class="facerec">', "results.json": b'"facerec": "'}
-FIGURE_FORMATS = ("png", "pdf", "svg")
 SECTIONS = ".sections"
 
 
@@ -138,7 +137,7 @@ def _kept(
 
 def rendered(result: Findings) -> Rendered:
     from facerec.figures.canvas import encoded_as
-    from facerec.report.page import figure_views, section_html
+    from facerec.report.page import figure_view, section_html
 
     for given in result.settings.values():  # they may have been read in another process
         if isinstance(given, str | Path):
@@ -149,13 +148,13 @@ def rendered(result: Findings) -> Rendered:
     with noted_warnings() as messages:
         for block in result.blocks:
             if isinstance(block, Plot):
-                contents = encoded_as(block.figure, FIGURE_FORMATS)
+                contents = encoded_as(block.figure, result.figure_formats)
                 for format, content in contents.items():
                     own[f"figures/{result.name}-{block.name}.{format}"] = content
                 if block.on_page:
                     views[block] = [
                         view._replace(tooltips=_with_texts(view.tooltips, shorten))
-                        for view in figure_views(block, contents["png"])
+                        for view in figure_view(block.figure, contents["png"])
                     ]
             elif isinstance(block, ResultTable):
                 own[f"tables/{result.name}-{block.name}.csv"] = as_csv(block.columns)

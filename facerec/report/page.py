@@ -1,21 +1,23 @@
 """Results as one HTML page that needs no other file and no network."""
 
 import base64
+import gzip
 import io
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import mathtext
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.image import AxesImage
+from matplotlib.offsetbox import AnnotationBbox
 from PIL import Image
 
 from facerec.figures.canvas import encoded
 from facerec.figures.point_names import PointNames
-from facerec.figures.style import COLUMN_WIDTH, styled
+from facerec.figures.style import styled
 from facerec.report.findings import Findings, Plot
 from facerec.report.records import spelled_settings
 from facerec.report.text import excerpt
@@ -28,35 +30,29 @@ MOST_TOOLTIPS = 5000
 class FigureView(NamedTuple):
     """A figure as the page shows it."""
 
-    png: bytes
+    webp: bytes
     inches: float
     tooltips: list[tuple[float, float, str]]  # a name, at percentages from the top left
 
-    @classmethod
-    def of(cls, figure: Figure, png: bytes) -> "FigureView":
-        tooltips = [
-            (round(100 * x, 2), round(100 - 100 * y, 2), str(name))
-            for named in (artist for ax in figure.axes for artist in ax.artists)
-            if isinstance(named, PointNames)
-            and named.names is not None
-            and len(named.names) <= MOST_TOOLTIPS
-            for (x, y), name in zip(named.on_figure().tolist(), named.names, strict=True)
-        ]
-        return cls(png, figure.get_figwidth(), tooltips)
 
-
-def figure_views(plot: Plot, png: bytes) -> list[FigureView]:
-    """The figure and, if its text would be tiny on a phone, a second one as narrow as a phone."""
-    views = [FigureView.of(plot.figure, png)]
-    if views[0].inches > 1.15 * COLUMN_WIDTH:
-        narrow = plot.drawn(width=COLUMN_WIDTH, font_size=8)
-        if narrow is not plot.figure:
-            views.append(FigureView.of(narrow, encoded(narrow, "png")))
-    return views
+def figure_view(figure: Figure, png: bytes) -> FigureView:
+    artists = [artist for ax in figure.axes for artist in (*ax.artists, *ax.images)]
+    tooltips = [
+        (round(100 * x, 2), round(100 - 100 * y, 2), str(name))
+        for named in artists
+        if isinstance(named, PointNames)
+        and named.names is not None
+        and len(named.names) <= MOST_TOOLTIPS
+        for (x, y), name in zip(named.on_figure().tolist(), named.names, strict=True)
+    ]
+    has_photos = any(isinstance(artist, AxesImage | AnnotationBbox) for artist in artists)
+    # A lossy file would wash out the colours of small dots and thin lines.
+    webp = _webp(Image.open(io.BytesIO(png)), lossless=not has_photos)
+    return FigureView(webp, figure.get_figwidth(), tooltips)
 
 
 def section_html(
-    result: Findings, views: Mapping[Plot, list[FigureView]], in_notebook: bool = False
+    result: Findings, views: Mapping[Plot, FigureView], in_notebook: bool = False
 ) -> str:
     return _template("result.html").render(result=result, views=views, in_notebook=in_notebook)
 
@@ -76,7 +72,7 @@ def page(title: str, about: Mapping[str, Any], sections: Mapping[str, str], has_
 def fragment(result: Findings) -> str:
     """One result, to stand inside a notebook."""
     plots = (block for block in result.blocks if isinstance(block, Plot) and block.on_page)
-    views = {plot: [FigureView.of(plot.figure, encoded(plot.figure, "png"))] for plot in plots}
+    views = {plot: figure_view(plot.figure, encoded(plot.figure, "png")) for plot in plots}
     section = section_html(result, views, in_notebook=True)
     return _template("fragment.html").render(result=result, section=section)
 
@@ -96,10 +92,10 @@ def _template(name: str) -> Any:
         "data_uri": _data_uri,
         "typeset": _typeset,
         "excerpt": excerpt,
-        "png": _png,
+        "webp": lambda image: _webp(Image.fromarray(image)),
         "spelled": spelled_settings,
     }
-    environment.globals["plotly_js"] = _plotly_js
+    environment.globals["packed_plotly"] = _packed_plotly
     environment.globals |= {"tr": tr, "language": current_language}
     return environment.get_template(name)
 
@@ -112,20 +108,24 @@ def _printable(value: Any) -> Any:
     return value if shown == value else type(value)(shown)
 
 
-def _data_uri(content: bytes, media_type: str = "image/png") -> str:
+def _data_uri(content: bytes, media_type: str = "image/webp") -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def _png(image: np.ndarray) -> bytes:
+def _webp(image: Image.Image, lossless: bool = False) -> bytes:
+    """A third of the size of a PNG file, which keeps the page small enough for an email."""
     content = io.BytesIO()
-    Image.fromarray(image).save(content, "PNG")
+    effort = {"quality": 20, "method": 1} if lossless else {"quality": 88, "method": 2}
+    image.convert("RGB").save(content, "WEBP", lossless=lossless, **effort)
     return content.getvalue()
 
 
-def _plotly_js() -> str:
+@cache
+def _packed_plotly() -> str:
+    """plotly.js has nearly 5 MB, so the page holds it compressed."""
     from plotly.offline import get_plotlyjs
 
-    return get_plotlyjs()
+    return base64.b64encode(gzip.compress(get_plotlyjs().encode(), 6, mtime=0)).decode()
 
 
 @styled()

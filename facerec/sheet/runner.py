@@ -83,7 +83,11 @@ class Sheet:
         return track(chain(here, elsewhere), "Exercises", len(names))
 
     def _finish(self, name: str) -> Finished:
-        return finished(self.result(name))
+        result = self.result(name)
+        # PDF and SVG files take a third of a quick run, and only a paper needs them.
+        if self._context.settings.quick and not self._printing:
+            result.figure_formats = ("png",)
+        return finished(result)
 
 
 def finished(result: Result) -> Finished:

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from facerec import figures
-from facerec.figures.canvas import DPI, blank
+from facerec.figures.canvas import blank
 from facerec.report.result import Result
 from facerec.sheet.runner import Sheet, finished, save
 
@@ -120,13 +120,9 @@ class TestOnADesktop:
         page.wait_for_function(f"scrollY > {before}")
 
 
-def test_on_a_phone_figures_are_narrow_and_the_cloud_waits_to_be_switched_on(browser, report):
+def test_on_a_phone_the_page_fits_and_the_cloud_waits_to_be_switched_on(browser, report):
     with opened(browser, report, viewport={"width": 360, "height": 700}) as page:
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        scales = page.eval_on_selector_all(
-            ".plot img", "all => all.map(i => i.width / i.naturalWidth)"
-        )
-        assert min(scales) * DPI * 8 / 72 > 10  # the pixels of 8-point text
         view = page.locator("#cloud-3d .js-plotly-plot")
         view.scroll_into_view_if_needed()
         is_touched = """plot => {
@@ -164,4 +160,4 @@ def test_a_notebooks_cloud_draws_in_its_frame(browser, results, tmp_path):
     cell = tmp_path / "cell.html"
     cell.write_text(f"<meta charset=utf-8>{results[0]._repr_html_()}", "utf-8")
     with opened(browser, cell) as page:
-        assert page.frame_locator("iframe").locator("canvas").count() > 0
+        page.frame_locator("iframe").locator("canvas").first.wait_for()

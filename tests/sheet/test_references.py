@@ -3,8 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
+from skimage.metrics import peak_signal_noise_ratio
 from sklearn import decomposition
+from sklearn.datasets import load_digits, load_wine
+from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
 from facerec import sheet
 from facerec.sheet import noise
@@ -103,3 +108,66 @@ def test_searching_in_parts_finds_the_same_rows(monkeypatch):
     gallery, queries = np.random.default_rng(0).integers(0, 4, (2, 30, 3))  # with many ties
     expected = np.square(queries[:, np.newaxis] - gallery).sum(axis=2).argmin(axis=1)
     assert noise._nearest_in_parts(gallery, queries).tolist() == expected.tolist()
+
+
+def test_distances_settle_at_the_means_of_their_chi_distributions():
+    numbers = sheet.run("curse").numbers
+    dimensions = numbers["dimensions"][4:]  # in fewer, 40 points are too small a sample
+    assert_allclose(numbers["within"][4:], stats.chi.mean(dimensions) * 0.5**0.5, rtol=0.03)
+
+
+def test_the_wines_shares_are_those_of_scikit_learn():
+    numbers, wine = sheet.run("scaling").numbers, load_wine().data
+    for case, table in (("as given", wine), ("standardised", stats.zscore(wine))):
+        share = decomposition.PCA(1).fit(table).explained_variance_ratio_[0]
+        assert numbers[case]["pc1_share"] == pytest.approx(share)
+    assert numbers["as given"]["main_column"] == "proline"
+
+
+def test_the_compressed_faces_have_the_psnr_of_scikit_image(orl):
+    row = sheet.run("how-many-components", quick=True).numbers["faces"][0.8]
+    X = orl[0].matrix.astype(float)
+    pca = decomposition.PCA(0.8, svd_solver="full").fit(X)
+    decoded = pca.inverse_transform(pca.transform(X))
+    assert row["ℓ"] == pca.n_components_
+    assert row["PSNR"] == pytest.approx(peak_signal_noise_ratio(X, decoded, data_range=255), 1e-4)
+
+
+def test_the_digit_maps_accuracy_is_that_of_scikit_learn():
+    data = Context(SheetSettings(quick=True)).digits
+    peer = make_pipeline(decomposition.PCA(3, svd_solver="full"), KNeighborsClassifier(1))
+    expected = peer.fit(data.train.matrix, data.train.labels).score(
+        data.test.matrix, data.test.labels
+    )
+    accuracy = sheet.run("maps", quick=True).numbers["digits"]["neighbour_accuracy"]
+    assert accuracy[3] == pytest.approx(expected)
+
+
+def test_the_distance_from_face_space_is_that_of_scikit_learn(orl):
+    pca, X = decomposition.PCA(50, svd_solver="full").fit(orl[0].matrix), orl[1].matrix
+    expected = np.median(np.linalg.norm(X - pca.inverse_transform(pca.transform(X)), axis=1))
+    medians = sheet.run("outliers", quick=True).numbers["median_distance"]
+    assert medians["new faces"] == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_black_band_costs_the_accuracy_that_scikit_learn_finds(orl):
+    peer = make_pipeline(decomposition.PCA(50, svd_solver="full"), KNeighborsClassifier(1))
+    hidden = orl[1].images.copy()
+    hidden[:, 33:67] = 0  # 30% of the 112 rows, around the eyes
+    expected = peer.fit(orl[0].matrix, orl[0].labels).score(hidden.reshape(200, -1), orl[1].labels)
+    accuracy = sheet.run("missing-pixels", quick=True).numbers["faces"]["accuracy"]
+    assert accuracy["left black"][2] == pytest.approx(expected)
+
+
+def test_the_autoencoder_ends_at_the_error_of_scikit_learns_pca():
+    X = Context(SheetSettings(quick=True)).digits.train.matrix / 255
+    dropped = decomposition.PCA(svd_solver="covariance_eigh").fit(X).explained_variance_[5:].sum()
+    assert sheet.run("linear-autoencoder", quick=True).numbers["loss"] == pytest.approx(dropped)
+
+
+def test_pcas_features_rebuild_the_variance_that_scikit_learn_explains():
+    X, y = load_digits(return_X_y=True)
+    train = train_test_split(X, train_size=600, stratify=y, random_state=0)[0]
+    shares = decomposition.PCA(20, svd_solver="full").fit(train).explained_variance_ratio_
+    rebuilt = sheet.run("feature-selection").numbers["variance_rebuilt"]
+    assert_allclose(rebuilt["PCA"], np.cumsum(shares))

@@ -87,4 +87,5 @@ def test_failed_checks_and_warnings_are_on_the_console_and_the_page(run):
 
 def test_scikit_learn_may_be_set_to_give_dataframes():
     with sklearn.config_context(transform_output="pandas"):
-        assert all(check.holds for check in sheet.run("scaling").checks)
+        numbers = sheet.run("scaling").numbers
+    assert numbers == sheet.run("scaling").numbers

@@ -145,6 +145,21 @@ def test_run_py_writes_into_the_current_folder(tmp_path):
     assert (tmp_path / "reports" / "figures" / "cloud-3d-cloud.svg").exists()
 
 
+@pytest.mark.parametrize(
+    ("flags", "formats"),
+    [("--quick", {".png"}), ("--quick --width 16cm", {".png", ".pdf", ".svg"})],
+)
+def test_a_quick_run_saves_figures_for_print_only_at_a_given_width(cli, tmp_path, flags, formats):
+    assert cli("sheet", "scaling", "--reports", tmp_path, *flags.split()).status == 0
+    assert {file.suffix for file in (tmp_path / "figures").glob("scaling-*")} == formats
+    included = re.findall(r"includegraphics\{(.*?)\}", (tmp_path / "report.tex").read_text("utf-8"))
+    assert included and all((tmp_path / file).is_file() for file in included)
+
+
+def test_the_page_is_small_enough_for_an_email(written):
+    assert (written / "reports" / "index.html").stat().st_size < 8_000_000
+
+
 def test_the_record_holds_settings_seed_and_versions(record):
     assert list(record["results"]) == list(EXERCISES)
     assert (record["seed"], record["settings"]["quick"]) == (1, True)
