@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from facerec.cli import options
-from facerec.cli.groups import OptionGroup
+from facerec.cli.options import OptionGroup
 from facerec.cli.terminal import finish, note
 from facerec.errors import warn
 
@@ -30,7 +30,7 @@ TableFile = Annotated[
 ]
 ColourBy = Annotated[
     str | None,
-    Option("--color-by", "--colour-by", metavar="COLUMN", help="Colour the maps by this column."),
+    Option("--color-by", metavar="COLUMN", help="Colour the maps by this column."),
 ]
 Impute = Annotated[
     bool, Option("--impute", help="Estimate each missing number from the rest of its row.")

@@ -101,8 +101,7 @@ def denoise(
     Example: facerec denoise noisy-faces/ --learn-from orl -o clean/
     """
     from facerec.subspace.denoising.denoiser import Denoiser
-    from facerec.workflows.denoise.cleaning import denoise
-    from facerec.workflows.denoise.learning import DenoiserSource, Examples, SavedDenoiser
+    from facerec.workflows.denoise import DenoiserSource, Examples, SavedDenoiser, denoise
 
     given = preparing.given() | selecting.given()
     source: DenoiserSource

@@ -95,7 +95,6 @@ def train(
 
     Example: facerec train orl:train -o faces.model -l 50
     """
-    from facerec.data.loading import load_dataset
     from facerec.recognition.methods.method import MethodChoice
     from facerec.workflows.train import describe_trained, train
 
@@ -105,9 +104,9 @@ def train(
         )
     except FacerecError as error:
         raise typer.BadParameter(str(error)) from error
-    dataset = load_dataset(data, **preparing.given(), **selecting.given())
+    given = preparing.given() | selecting.given()
     others = False if background == "none" else background
-    model = train(choice, dataset, output, solver.value, scheduler, others)
+    model = train(choice, data, given, output, solver.value, scheduler, others)
     result = describe_trained(model, str(output), false_accept)
     finish(result, json, options.Report(), _labels(result, most=50))
     note(f"Wrote {output}. To see which method suits these images, run 'facerec compare'.")
@@ -129,13 +128,10 @@ def evaluate(
 
     Example: facerec evaluate faces.model orl:test
     """
-    from facerec.data.loading import load_prepared
-    from facerec.recognition.model_file import read_model
-    from facerec.workflows.evaluate.accuracy import evaluate
+    from facerec.workflows.evaluate import evaluate
 
-    trained = read_model(model)
-    dataset = load_prepared(data, trained.preparation, **selecting.given())
-    finish(evaluate(trained, dataset, false_accept, draw=bool(report)), json, report)
+    result = evaluate(model, data, selecting.given(), false_accept, draw=bool(report))
+    finish(result, json, report)
 
 
 def sweep(
@@ -187,11 +183,10 @@ def compare(
 
     Example: facerec compare orl:train
     """
-    from facerec.data.loading import load_dataset
     from facerec.workflows.compare import compare
 
-    dataset = load_dataset(data, **preparing.given(), **selecting.given())
-    result = compare(dataset, folds, sample, seed, draw=bool(report))
+    given = preparing.given() | selecting.given()
+    result = compare(data, given, folds, sample, seed, draw=bool(report))
     lines = [
         "{:>4}  {:>8.1%}  {:>6.1%} to {:>6.1%}  {}".format(
             at, r["accuracy"], *r["interval"], r["flags"]
@@ -218,18 +213,14 @@ def info(
 
     Example: facerec info digits.mat --report digits/
     """
-    from facerec.data.loading import exists
-    from facerec.recognition.model_file import read_model
-    from facerec.storage.archive import is_model_file
-    from facerec.workflows.data_info import describe_data
-    from facerec.workflows.info import describe
+    from facerec.workflows.info import describe_data, describe_saved, is_data
 
     given = preparing.given() | selecting.given()
-    if exists(source) and not is_model_file(Path(source)):
+    if is_data(source):
         result = describe_data(source, given, draw=bool(report))
         lines = [_labels(result, 100)] if result.numbers["labels"] else []
     else:
-        result = describe(read_model(Path(source)), str(Path(source)), draw=bool(report))
+        result = describe_saved(Path(source), draw=bool(report))
         options.refuse(given, f"is for DATA, and {source} is a model")
         lines = [_labels(result)]
     finish(result, json, report, *lines)

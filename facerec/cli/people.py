@@ -10,7 +10,6 @@ from typer import Argument, Option
 from facerec.cli import options
 from facerec.cli.terminal import exit_on, note, print_json, save_report
 from facerec.errors import counted, some
-from facerec.files import keep_out_of
 from facerec.text import printable
 
 if TYPE_CHECKING:
@@ -56,16 +55,18 @@ def predict(
 
     Example: facerec predict faces.model photo.jpg more-photos/ --false-accept 0.05
     """
-    from facerec.recognition.model_file import read_model
-    from facerec.workflows.predict import outputs
-    from facerec.workflows.predict.answers import answers, open_inputs, record
+    from facerec.workflows.predict import annotate_photos, predict, record, sort_photos
 
-    trained = read_model(model)
-    datasets = open_inputs(inputs, trained.preparation, **reading.given())
-    if copy_to or annotate:
-        outputs.check_are_files(datasets)
-    count = nearest or (REPORTED_NEIGHBORS if report else 0)
-    found = list(answers(trained, datasets, false_accept, count, mask))
+    predicted = predict(
+        model,
+        inputs,
+        reading.given(),
+        false_accept=false_accept,
+        nearest=nearest or (REPORTED_NEIGHBORS if report else 0),
+        mask_file=mask,
+        needs_files=bool(copy_to or annotate),
+    )
+    found = predicted.answers
     if json:
         print_json([record(file, match) for file, matches in found for match in matches])
     else:
@@ -74,23 +75,22 @@ def predict(
                 _print_match(file, match, explained=nearest > 0)
     if crowded := [file for file, matches in found if matches[0].reason == "several-digits"]:
         note(f"Use 'facerec read' for images with several digits: {some(crowded)}")
-    photos = outputs.readable_photos(datasets, found) if copy_to or annotate else []
     if copy_to:
-        keep_out_of(inputs, copy_to, outputs.copy_sorted(photos, trained.labels, copy_to))
+        sort_photos(predicted, copy_to)
         hint = "" if false_accept else " Without --false-accept, strangers get a name too."
-        note(f"Photos copied into {copy_to}: {len(photos):,}.{hint}")
+        note(f"Photos copied into {copy_to}: {len(predicted.photos):,}.{hint}")
     if annotate:
-        keep_out_of(inputs, annotate, outputs.write_annotated(photos, annotate))
-        note(f"Photos written into {annotate}: {len(photos):,}")
+        annotate_photos(predicted, annotate)
+        note(f"Photos written into {annotate}: {len(predicted.photos):,}")
     if report:
-        from facerec.workflows.predict.report import describe
+        from facerec.workflows.predict_report import describe
 
-        save_report(describe(trained, str(model), datasets, found), report)
+        save_report(describe(predicted, str(model)), report)
     exit_on([matches[0].error for _, matches in found if matches[0].error])
 
 
 def _print_match(file: str, match: "Match", explained: bool) -> None:
-    from facerec.workflows.predict.answers import answer_text
+    from facerec.workflows.predict import answer_text
 
     if match.error:
         return
@@ -213,3 +213,44 @@ def _print_change(verb: str, change: dict[str, Any], as_json: bool) -> None:
         )
         if change["new_labels"]:
             print(f"New: {printable(some(change['new_labels'], 20))}")
+
+
+def read(
+    *,
+    model: options.ModelFile,
+    inputs: Annotated[
+        list[str], Argument(metavar="IMAGE|FOLDER...", help="Photos or scans, or folders of them.")
+    ],
+    annotate: Annotated[
+        Path | None, options.folder_option("Write each image with its boxes and readings.")
+    ] = None,
+    reading: options.Reading,
+    report: options.Report,
+    json: options.Json = False,
+) -> None:
+    """Read the handwritten numbers of a row, a form or a page, line by line.
+
+    A space parts two numbers, and ? stands for a doubtful digit. With several images, each line
+    begins with its file. An unreadable image is reported, and the exit status is then 1.
+
+    Example: facerec read digits.model page.jpg --annotate drawn/
+    """
+    from facerec.workflows.read import describe, read_files, write_annotated
+
+    files = read_files(model, inputs, reading.levels)
+    readable = [file for file in files if not file.error]
+    if json:
+        print_json([file.record() for file in files])
+    else:
+        is_one_image = len(inputs) == 1 and not Path(inputs[0]).is_dir()
+        for file in readable:
+            for line in file.reading.lines:
+                print(*map(printable, [line] if is_one_image else [file.name, line]), sep="\t")
+            if not file.reading.lines:
+                note(f"{file.name}: no digit is found in it")
+    if annotate:
+        write_annotated(readable, inputs, annotate)
+        note(f"Images written into {annotate}: {len(readable):,}")
+    if report:
+        save_report(describe(str(model), readable), report)
+    exit_on([file.error for file in files if file.error])

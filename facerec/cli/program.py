@@ -8,8 +8,8 @@ from collections.abc import Callable
 import typer
 
 from facerec import __version__
-from facerec.cli import analysis, course, denoise, models, pages, people, serve, sheet
-from facerec.cli.groups import with_groups
+from facerec.cli import analysis, course, denoise, models, people, serve, sheet
+from facerec.cli.options import with_groups
 from facerec.cli.terminal import reporting
 
 PATTERN_OPTIONS = ("--ignore", "--label-regex")
@@ -52,7 +52,7 @@ def application() -> typer.Typer:
         course.check,
         models.train,
         people.predict,
-        pages.read,
+        people.read,
         models.evaluate,
         models.sweep,
         models.info,

@@ -20,12 +20,12 @@ class Mask:
     holes: np.ndarray  # (H, W) booleans, for images that have been prepared
     needed_size: Size | None  # of the originals; None if the mask was drawn at the prepared size
 
-    def misfit(self, name: str, size: Size) -> FacerecError | None:
-        """The error for an image of this size, if the mask was not drawn for it."""
+    def misfit(self, name: str, size: Size) -> str | None:
+        """Why the mask does not fit an image of this size, or None if it does."""
         if self.needed_size in (None, size):
             return None
         sizes = (*size, *(self.needed_size or ()))
-        return FacerecError("{}: has {}x{} pixels, and the mask {}x{}".format(name, *sizes))
+        return "{}: has {}x{} pixels, and the mask {}x{}".format(name, *sizes)
 
 
 def read_mask(path: Path, preparation: Preparation) -> Mask:

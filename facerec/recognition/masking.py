@@ -60,4 +60,4 @@ def _fitting_views(dataset: Dataset, mask: Mask) -> Iterator[Sighting]:
     each = zip(dataset.files, dataset.original_sizes(), dataset.sightings(), strict=True)
     for file, size, sighting in each:
         misfit = mask.misfit(file, size) if size else None
-        yield Sighting([], UNREADABLE, str(misfit)) if misfit else sighting
+        yield Sighting([], UNREADABLE, misfit) if misfit else sighting

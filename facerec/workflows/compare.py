@@ -5,6 +5,7 @@ from typing import Any
 
 from facerec.data.dataset import Dataset
 from facerec.data.inputs import as_dataset, true_labels
+from facerec.data.loading import load_dataset
 from facerec.errors import FacerecError
 from facerec.imaging.levels import EIGHT_BITS
 from facerec.imaging.preparation import Preparation
@@ -17,7 +18,11 @@ from facerec.report.result import Result
 from facerec.subspace.sampling import random_rows
 
 
-def compare(dataset: Dataset, fold_count: int, sample: int, seed: int, *, draw: bool) -> Result:
+def compare(
+    data: str, options: dict[str, Any], fold_count: int, sample: int, seed: int, *, draw: bool
+) -> Result:
+    """`options` are those of `load_dataset`."""
+    dataset = load_dataset(data, **options)
     true_labels(dataset)
     total = len(dataset)
     rows = random_rows(total, sample, seed)

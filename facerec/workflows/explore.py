@@ -20,7 +20,7 @@ from facerec.recognition.reading import as_reading, cut_page
 from facerec.subspace.sampling import random_rows
 from facerec.workflows.demo import DEMO, demo_model, samples_for
 from facerec.workflows.info import describe
-from facerec.workflows.predict.answers import record
+from facerec.workflows.predict import record
 
 EIGENIMAGES, MAP_POINTS, PREVIEW_SIDE = 8, 1500, 720
 

@@ -1,17 +1,17 @@
 """Read the numbers in images, and show where each digit was found."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from facerec.data.labels import legible
 from facerec.data.loading import only_image_files
 from facerec.errors import FacerecError, counted, failure
-from facerec.files import protect
+from facerec.files import keep_out_of, protect
 from facerec.imaging.levels import Levels
 from facerec.progress import track
-from facerec.recognition.model import Model
+from facerec.recognition.model_file import read_model
 from facerec.recognition.reading import PageReading, check_reads, read_page
 
 if TYPE_CHECKING:
@@ -26,19 +26,25 @@ MOST_PICTURED, PICTURE_SIDE = 20, 1400
 class ReadFile:
     path: Path
     reading: PageReading
-    error: FacerecError | None = None
+    failure: dict[str, str] = field(default_factory=dict)  # why there is no reading
+
+    @property
+    def error(self) -> str | None:
+        return self.failure.get("error")
 
     @property
     def name(self) -> str:
         return legible(str(self.path))
 
     def record(self) -> dict[str, Any]:
-        problem = failure(self.error) if self.error else {}
-        return {"file": self.name, **asdict(self.reading), **problem}
+        return {"file": self.name, **asdict(self.reading), **self.failure}
 
 
-def read_files(model: Model, inputs: Sequence[str], levels: Levels | None = None) -> list[ReadFile]:
+def read_files(
+    model_file: Path, inputs: Sequence[str], levels: Levels | None = None
+) -> list[ReadFile]:
     """An unreadable image gets an error, and the others are still read."""
+    model = read_model(model_file)
     check_reads(model)
     protect(paths := only_image_files(inputs))
     files = []
@@ -46,16 +52,16 @@ def read_files(model: Model, inputs: Sequence[str], levels: Levels | None = None
         try:
             files.append(ReadFile(path, read_page(model, path, levels=levels)))
         except FacerecError as error:
-            files.append(ReadFile(path, PageReading([], []), error))
+            files.append(ReadFile(path, PageReading([], []), failure(error)))
     return files
 
 
-def write_annotated(files: Sequence[ReadFile], folder: Path) -> Iterator[Path]:
-    """Write each image with its boxes and readings, and yield each file."""
-    from facerec.workflows.predict.outputs import write_photo
+def write_annotated(files: Sequence[ReadFile], inputs: Sequence[str], folder: Path) -> None:
+    """Write each image with its boxes and readings."""
+    from facerec.workflows.predict import write_photo
 
-    for file in track(files, "Annotating"):
-        yield write_photo(_annotated(file), file.path, folder)
+    each = track(files, "Annotating")
+    keep_out_of(inputs, folder, (write_photo(_annotated(f), f.path, folder) for f in each))
 
 
 def describe(model_name: str, files: Sequence[ReadFile]) -> "Result":

@@ -3,11 +3,13 @@
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
 from facerec.data.dataset import Dataset
 from facerec.data.labels import distinct
+from facerec.data.loading import load_dataset
 from facerec.errors import some, warn
 from facerec.imaging.digits import looks_handwritten
 from facerec.imaging.geometry import shrunk_to
@@ -30,13 +32,16 @@ MOST_DOUBTS = 10
 
 def train(
     choice: MethodChoice,
-    dataset: Dataset,
+    data: str,
+    options: dict[str, Any],
     output: Path,
     solver: str,
     scheduler: str | None = None,
     background: BackgroundChoice = None,
 ) -> Model:
+    """`options` are those of `load_dataset`."""
     check_destination(output)
+    dataset = load_dataset(data, **options)
     if dataset.preparation.kind == "faces" and _seems_digits(dataset):
         warn(f"{dataset.name}: looks like handwriting, which is read far better with --kind digits")
     elif _seems_whole_photos(dataset):

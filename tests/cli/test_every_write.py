@@ -65,7 +65,7 @@ WRITES = [
 ]
 CHANGE_THEIR_MODEL = ["enroll OUT IN/photos/s1/0.png --label ada", "forget OUT s1"]
 WRITE_NOTHING = {"verify", "serve"}
-ONLY_READ = {"--mask", "--roster", "check --key"}
+ONLY_READ = {"--mask", "check --key"}
 
 
 def each(rows):
@@ -125,7 +125,7 @@ def test_every_command_and_flag_that_writes_has_a_row():
     assert commands.keys() == {command for command, _ in covered} | WRITE_NOTHING
     for name, command in commands.items():
         for flag in command.params:
-            if flag.param_type_name == "option" and flag.type.name == "path":
+            if flag.param_type_name == "option" and flag.metavar in ("DIR", "FILE", "MODEL", "FIT"):
                 is_read = ONLY_READ & {flag.opts[0], f"{name} {flag.opts[0]}"}
                 assert is_read or covered & {(name, word) for word in flag.opts}, (name, flag.opts)
 

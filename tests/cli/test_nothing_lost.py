@@ -13,7 +13,7 @@ from PIL import Image
 from facerec import Recognizer, files, load_model
 from facerec.cli.program import with_wildcards_expanded
 from facerec.recognition.model_file import change_model
-from facerec.workflows.denoise import cleaning, destinations
+from facerec.workflows import denoise
 
 pytestmark = pytest.mark.filterwarnings("ignore::facerec.FacerecWarning")
 DENOISE = ("denoise", "photos", "--learn-from", "photos", "--method", "shrink")
@@ -75,7 +75,7 @@ def test_a_file_that_a_reader_has_open_is_replaced_when_it_is_free(monkeypatch):
 
 def test_denoising_again_finishes_an_interrupted_run(cli, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(cleaning, "_drawn", lambda pairs: sys.exit(130))
+        patch.setattr(denoise, "_drawn", lambda pairs: sys.exit(130))
         assert cli(*DENOISE, "-o", "clean").status == 130
     assert cli(*DENOISE, "-o", "clean").status == 0
     Image.new("L", (9, 9)).save("clean/before-and-after.png")
@@ -123,4 +123,4 @@ def test_on_windows_files_are_expanded_and_patterns_are_not():
 
 def test_files_on_two_drives_get_a_folder_for_each():
     paths = [PureWindowsPath("C:/x/a.png"), PureWindowsPath("D:/x/a.png")]
-    assert destinations.below_common_folder(paths) == [Path("C/x/a.png"), Path("D/x/a.png")]
+    assert denoise.below_common_folder(paths) == [Path("C/x/a.png"), Path("D/x/a.png")]

@@ -12,14 +12,13 @@ from facerec.recognition.model import Model
 from facerec.report.findings import ImageRow
 from facerec.report.result import Result, by_column
 from facerec.report.sections import add_image_rows, file_caption, kept_image
-from facerec.workflows.predict.answers import Answers, answer_text
+from facerec.workflows.predict import Answers, Predicted, answer_text
 
 MOST_PICTURED, FIGURES = 300, 6
 
 
-def describe(
-    model: Model, name: str, datasets: Sequence[Dataset], answers: Sequence[Answers]
-) -> Result:
+def describe(predicted: Predicted, name: str) -> Result:
+    model, datasets, answers = predicted.model, predicted.datasets, predicted.answers
     question = f"What does the model {name} see, and which training images are nearest to it?"
     result = Result("predict", "Predictions", question)
     result.settings = {"model": name, "method": model.choice.flags.removeprefix("--method ")}

@@ -1,6 +1,6 @@
 import numpy as np
 
-from facerec.workflows.data_info import describe_data
+from facerec.workflows.info import describe_data
 
 
 def test_info_counts_the_images_and_labels(cli):

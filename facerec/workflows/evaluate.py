@@ -1,30 +1,47 @@
-"""Score a model on labelled images."""
+"""Score a model on labelled images, and show each mistake."""
 
+import math
 from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from facerec.data.dataset import Dataset
 from facerec.data.inputs import true_labels
+from facerec.data.labels import positions
+from facerec.data.loading import load_prepared
 from facerec.errors import warn
 from facerec.recognition.evaluation import (
     UNKNOWN,
     Evaluation,
+    Judged,
     Predictions,
     Roc,
     majority_baseline,
     predict_labelled,
 )
 from facerec.recognition.model import Model
+from facerec.recognition.model_file import read_model
+from facerec.report.findings import ImageRow
 from facerec.report.result import Result, by_column
 
 MOST_RANKS = 20
+MOST_PICTURED = 2000
 
 
 def evaluate(
-    model: Model, dataset: Dataset, false_accept: float | None = None, *, draw: bool = False
+    model_file: Path,
+    data: str,
+    selection: dict[str, Any],
+    false_accept: float | None = None,
+    *,
+    draw: bool = False,
 ) -> Result:
     """With `false_accept`, "unknown" is the right answer for a label that the model lacks."""
+    model = read_model(model_file)
+    dataset = load_prepared(data, model.preparation, **selection)
     truth = true_labels(dataset)
     is_stranger = np.isin(truth, model.labels, invert=True)
     if false_accept is not None:
@@ -71,11 +88,10 @@ def evaluate(
     result.add_table("labels", caption, columns, ".1%", shown=100)
     if draw:
         from facerec.report.sections import add_confusions
-        from facerec.workflows.evaluate.mistakes import add_mistakes
 
         add_confusions(result, evaluation)
         _add_curves(result, predictions, len(model.labels), int((~is_stranger).sum()))
-        add_mistakes(result, model, dataset, evaluation, predictions.missed)
+        _add_mistakes(result, model, dataset, evaluation, predictions.missed)
     return result
 
 
@@ -122,3 +138,88 @@ def _add_curves(result: Result, predictions: Predictions, labels: int, known: in
     result.add_table("ranks", "", {"rank": ranks, "accuracy": within}, shown=0)
     columns = {"false accepts": roc.false_rates, "true accepts": roc.true_rates}
     result.add_table("roc", "", columns, shown=0)
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """An image that got a wrong answer. An index is a position among the training images."""
+
+    row: int
+    confidence: float = -math.inf  # where no face or ink was found
+    taken_for: int | None = None
+    nearest_right: int | None = None  # None where the model does not know the true label
+
+
+def _add_mistakes(
+    result: Result,
+    model: Model,
+    dataset: Dataset,
+    evaluation: Evaluation,
+    missed: dict[int, Judged],
+) -> None:
+    from facerec.report.sections import add_image_rows, file_caption, kept_image
+
+    if evaluation.right.all():
+        return
+    mistakes = _surest_first(
+        model, dataset.labels, np.flatnonzero(~evaluation.right).tolist(), missed
+    )
+    files, labels, answers = dataset.files, dataset.labels, evaluation.predicted
+    pictured = [each for each in mistakes if each.taken_for is not None][:MOST_PICTURED]
+    images = dataset.subset(np.array([each.row for each in pictured], int)).images
+    rows = []
+    for mistake, image in zip(pictured, images, strict=True):
+        label, guess = labels[mistake.row], model.labels[model.gallery.codes[mistake.taken_for]]
+        answer = answers[mistake.row]
+        taken = f"taken for {guess}" if guess == answer else f"{answer[1:-1]}; most like {guess}"
+        shown = [(image, f"{label}\n{file_caption(files[mistake.row])}")]
+        shown.append((kept_image(model, mistake.taken_for), taken))
+        if mistake.nearest_right is not None:
+            shown.append((kept_image(model, mistake.nearest_right), f"nearest {label}"))
+        rows.append(ImageRow(*zip(*shown, strict=True)))
+
+    result.add_heading("The mistakes")
+    result.add_text(
+        "The mistakes of which the model was surest come first. They are the likeliest to be "
+        "images with a wrong label or a bad crop."
+    )
+    if len(rows) < len(mistakes):
+        result.add_text(
+            f"Of the {len(mistakes):,} mistakes, {len(rows):,} are pictured: at most "
+            f"{MOST_PICTURED:,}, and none in which no face or ink was found. The table has them "
+            "all."
+        )
+    caption = (
+        "Each image with its true label, then the training image that it was taken for, and then "
+        "the nearest training image with the true label. A model keeps only small or rebuilt "
+        "copies of its training images."
+    )
+    add_image_rows(result, "mistakes", rows, caption, figure_count=1)
+    table = [
+        (
+            files[m.row],
+            labels[m.row],
+            answers[m.row],
+            math.nan if m.taken_for is None else m.confidence,
+        )
+        for m in mistakes
+    ]
+    columns = by_column(["file", "true label", "answer", "confidence"], table)
+    result.add_table("mistakes", "The mistakes, surest first.", columns, ".4g", shown=10)
+
+
+def _surest_first(
+    model: Model, labels: np.ndarray, rows: list[int], missed: dict[int, Judged]
+) -> list[Mistake]:
+    nearest_right = {}
+    if known := [row for row in rows if row in missed and labels[row] in model.labels]:
+        scores = np.array([missed[row].scores for row in known])
+        nearest = model.gallery.nearest_of(positions(labels[known], model.labels), scores)[1]
+        nearest_right = dict(zip(known, nearest.tolist(), strict=True))
+    mistakes = [
+        Mistake(row, missed[row].confidence, missed[row].taken_for, nearest_right.get(row))
+        if row in missed
+        else Mistake(row)
+        for row in rows
+    ]
+    return sorted(mistakes, key=lambda mistake: -mistake.confidence)

@@ -1,1 +1,0 @@
-"""Removing noise from image files: `facerec denoise`."""

@@ -1,1 +1,0 @@
-"""Labelling images: `facerec predict`."""
