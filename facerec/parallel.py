@@ -5,6 +5,7 @@ answer only every 10 ms, and work ahead of a slow reader without limit.
 """
 
 import os
+import signal
 import sys
 import threading
 from collections import deque
@@ -94,9 +95,22 @@ def in_processes(work: Callable[[Item], Answer], items: Sequence[Item]) -> Itera
     if count <= 1:
         return map(work, items)
     # A process gets as many threads as this one has, so that it rounds alike.
-    with parallel_config("loky", inner_max_num_threads=cores()):
+    with parallel_config("loky", inner_max_num_threads=cores()), _ignoring_ctrl_c():
         pool = Parallel(count, return_as="generator_unordered", batch_size=1)
         return _from_processes(pool(delayed(_with_warnings)(work, item) for item in items))
+
+
+@contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """A process that starts now inherits this, and so prints no traceback before we end it."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _from_processes(outcomes: Iterator[tuple[Answer, list[str]]]) -> Iterator[Answer]:

@@ -152,10 +152,8 @@ def rendered(result: Findings) -> Rendered:
                 for format, content in contents.items():
                     own[f"figures/{result.name}-{block.name}.{format}"] = content
                 if block.on_page:
-                    views[block] = [
-                        view._replace(tooltips=_with_texts(view.tooltips, shorten))
-                        for view in figure_view(block.figure, contents["png"])
-                    ]
+                    view = figure_view(block.figure, contents["png"])
+                    views[block] = view._replace(tooltips=_with_texts(view.tooltips, shorten))
             elif isinstance(block, ResultTable):
                 own[f"tables/{result.name}-{block.name}.csv"] = as_csv(block.columns)
                 if not block.csv_only:
