@@ -106,7 +106,7 @@ def _crop(text: str) -> tuple[int, int, int, int]:
 
 
 def _levels(text: str) -> tuple[float, float]:
-    from facerec.imaging.levels import checked_levels
+    from facerec.levels import checked_levels
 
     return checked_levels(text)
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from facerec.data.labels import coded
 from facerec.data.sources import Sighting, Source
-from facerec.imaging.levels import LevelHints, Levels
 from facerec.imaging.preparation import Preparation
+from facerec.levels import LevelHints, Levels
 
 KEPT_BYTES = 2**28  # images up to this size are kept in memory, instead of being read again
 

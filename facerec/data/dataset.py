@@ -18,8 +18,8 @@ from facerec.data.sources import BATCH_PIXELS, Sighting, Source
 from facerec.errors import FacerecError, some, warn
 from facerec.imaging.decoding import Picture
 from facerec.imaging.geometry import Size, View
-from facerec.imaging.levels import LevelHints, checked_levels
 from facerec.imaging.preparation import Preparation
+from facerec.levels import LevelHints, checked_levels
 from facerec.privacy import Barriers, barriers_of, noted_barriers
 from facerec.progress import task, track
 from facerec.subspace.blocks import slices

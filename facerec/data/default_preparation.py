@@ -14,7 +14,6 @@ from facerec.errors import FacerecError, held_warnings, some, warn
 from facerec.imaging.digits import looks_handwritten
 from facerec.imaging.digits.framing import MNIST_SIDE, is_conventional
 from facerec.imaging.geometry import Box, Size, checked_crop, checked_size, shrunk_to
-from facerec.imaging.levels import LevelHints, usual_levels
 from facerec.imaging.preparation import (
     DECODED_SIDE,
     DEFAULT_FINDERS,
@@ -23,6 +22,7 @@ from facerec.imaging.preparation import (
     check_kind,
     check_switch,
 )
+from facerec.levels import LevelHints, usual_levels
 from facerec.parallel import in_order
 
 LONGEST_SIDE = {"faces": 256, "digits": MNIST_SIDE}

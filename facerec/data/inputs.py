@@ -11,8 +11,8 @@ from facerec.data.dataset import Dataset
 from facerec.data.in_memory import Images, source_of
 from facerec.data.labels import check_label_count, labels_of
 from facerec.errors import FacerecError, warn
-from facerec.imaging.levels import Levels
 from facerec.imaging.preparation import Preparation
+from facerec.levels import Levels
 
 Input = Dataset | Images | Iterable[Dataset]
 

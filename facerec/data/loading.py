@@ -22,8 +22,8 @@ from facerec.errors import FacerecError, warn
 from facerec.files import expanded, protect
 from facerec.imaging.decoding import is_image
 from facerec.imaging.geometry import Box, checked_size
-from facerec.imaging.levels import checked_levels
 from facerec.imaging.preparation import Preparation
+from facerec.levels import checked_levels
 
 Data = str | os.PathLike[str]
 

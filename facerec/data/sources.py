@@ -14,7 +14,8 @@ from facerec.data.disk import DiskStack
 from facerec.errors import FacerecError, NothingFoundError, held_warnings
 from facerec.imaging.decoding import Picture, decode, grey_stack, stored_range, upright_size
 from facerec.imaging.geometry import Size, View
-from facerec.imaging.levels import (
+from facerec.imaging.preparation import DECODED_SIDE, Preparation
+from facerec.levels import (
     EIGHT_BITS,
     LevelHints,
     Levels,
@@ -22,7 +23,6 @@ from facerec.imaging.levels import (
     to_uint8,
     usual_levels,
 )
-from facerec.imaging.preparation import DECODED_SIDE, Preparation
 from facerec.parallel import in_order
 from facerec.progress import track
 from facerec.subspace.blocks import slices

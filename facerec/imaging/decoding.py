@@ -15,7 +15,7 @@ from PIL import ExifTags, Image
 from facerec.errors import FacerecError, cause, held_warnings, warn
 from facerec.imaging import tiff
 from facerec.imaging.geometry import Size
-from facerec.imaging.levels import (
+from facerec.levels import (
     EIGHT_BITS,
     NO_HINTS,
     UNIT,

@@ -9,8 +9,8 @@ from PIL import Image
 from facerec.errors import FacerecError, warn
 from facerec.imaging.decoding import decode
 from facerec.imaging.geometry import Size
-from facerec.imaging.levels import LevelHints
 from facerec.imaging.preparation import Preparation
+from facerec.levels import LevelHints
 
 TAINTED = 2  # after scaling, a pixel that took more grey levels than this from a hole is missing
 

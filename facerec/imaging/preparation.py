@@ -18,7 +18,7 @@ from facerec.imaging.geometry import (
     fitted,
     whole_numbers,
 )
-from facerec.imaging.levels import LevelHints, Levels, checked_levels
+from facerec.levels import LevelHints, Levels, checked_levels
 
 SOUGHT = {"faces": "face", "digits": "ink"}  # for each kind, what its finder looks for
 FACE_SIZE = (64, 80)  # of a detected face, unless the user gives another

@@ -5,7 +5,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import ExifTags, Image
 
-from facerec.imaging.levels import LevelHints, Levels, to_uint8
+from facerec.levels import LevelHints, Levels, to_uint8
 from facerec.limits import MAX_IMAGE_PIXELS
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")

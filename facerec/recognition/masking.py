@@ -9,8 +9,8 @@ from PIL import Image
 from facerec.data.dataset import Dataset
 from facerec.data.sources import UNREADABLE, Sighting
 from facerec.imaging.geometry import View
-from facerec.imaging.levels import EIGHT_BITS, to_uint8
 from facerec.imaging.masks import Mask
+from facerec.levels import EIGHT_BITS, to_uint8
 from facerec.recognition.matching import in_batches
 from facerec.recognition.model import Model
 from facerec.subspace.pca.probabilistic import ProbabilisticPCA

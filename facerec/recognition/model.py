@@ -9,8 +9,8 @@ import numpy as np
 from facerec.data.dataset import Dataset
 from facerec.errors import FacerecError
 from facerec.imaging.geometry import all_fitted, shrunk_to
-from facerec.imaging.levels import EIGHT_BITS, to_uint8
 from facerec.imaging.preparation import Preparation
+from facerec.levels import EIGHT_BITS, to_uint8
 from facerec.recognition import unsure
 from facerec.recognition.calibration import Calibration, HeldOut
 from facerec.recognition.features import Features

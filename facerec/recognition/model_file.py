@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from facerec.files import check_file, locked
-from facerec.imaging.levels import COUNTS, EIGHT_BITS
 from facerec.imaging.preparation import FINDERS, Preparation
+from facerec.levels import COUNTS, EIGHT_BITS
 from facerec.recognition.calibration import Calibration
 from facerec.recognition.features import Features
 from facerec.recognition.heads import Gallery, Head

@@ -11,7 +11,7 @@ from facerec.data.sources import Sighting
 from facerec.errors import FacerecError, NothingFoundError, counted, warn
 from facerec.imaging.decoding import Picture, decode, name_of
 from facerec.imaging.geometry import Box, View
-from facerec.imaging.levels import LevelHints, Levels
+from facerec.levels import LevelHints, Levels
 from facerec.recognition.matching import Match, matches
 from facerec.recognition.model import Model
 

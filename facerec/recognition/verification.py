@@ -6,7 +6,7 @@ import numpy as np
 
 from facerec.data.inputs import Input, as_dataset, warn_of_groups
 from facerec.errors import FacerecError, held_warnings
-from facerec.imaging.levels import Levels
+from facerec.levels import Levels
 from facerec.recognition.model import Model
 from facerec.subspace.discriminants import pair_cosines
 

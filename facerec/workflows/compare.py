@@ -7,8 +7,8 @@ from facerec.data.dataset import Dataset
 from facerec.data.inputs import as_dataset, true_labels
 from facerec.data.loading import load_dataset
 from facerec.errors import FacerecError
-from facerec.imaging.levels import EIGHT_BITS
 from facerec.imaging.preparation import Preparation
+from facerec.levels import EIGHT_BITS
 from facerec.recognition.evaluation import Evaluation, majority_baseline
 from facerec.recognition.methods import METHODS
 from facerec.recognition.methods.method import MethodChoice, method_named

@@ -25,9 +25,9 @@ from facerec.imaging.decoding import upright_size
 from facerec.imaging.digits.polarity import are_dark_on_light
 from facerec.imaging.encoding import encode
 from facerec.imaging.geometry import Size
-from facerec.imaging.levels import EIGHT_BITS, to_uint8
 from facerec.imaging.masks import Mask, read_mask
 from facerec.imaging.preparation import Preparation
+from facerec.levels import EIGHT_BITS, to_uint8
 from facerec.progress import track
 from facerec.storage.archive import check_destination
 from facerec.storage.estimator_file import read_estimator, write_estimator

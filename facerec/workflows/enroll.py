@@ -11,8 +11,8 @@ from facerec.data.labels import distinct
 from facerec.data.loading import image_files, load_prepared, only_image_files
 from facerec.errors import FacerecError, some
 from facerec.files import protect
-from facerec.imaging.levels import Levels
 from facerec.imaging.preparation import Preparation
+from facerec.levels import Levels
 from facerec.recognition.model import Model
 from facerec.recognition.model_file import change_model
 from facerec.recognition.reading import paired_with_text

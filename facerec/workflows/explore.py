@@ -12,7 +12,7 @@ from PIL import Image
 from facerec.errors import FacerecError, NothingFoundError, held_warnings
 from facerec.imaging.decoding import decode
 from facerec.imaging.geometry import View, shrunk_to
-from facerec.imaging.levels import EIGHT_BITS, to_uint8
+from facerec.levels import EIGHT_BITS, to_uint8
 from facerec.recognition.matching import Match, matches
 from facerec.recognition.model import Model
 from facerec.recognition.model_file import read_model

@@ -15,9 +15,9 @@ from facerec.data.loading import image_files, load_prepared
 from facerec.errors import FacerecError
 from facerec.files import keep_out_of, protect, safe_name, write_new
 from facerec.imaging.decoding import decode
-from facerec.imaging.levels import Levels
 from facerec.imaging.masks import read_mask
 from facerec.imaging.preparation import Preparation
+from facerec.levels import Levels
 from facerec.progress import track
 from facerec.recognition.masking import filled_views
 from facerec.recognition.matching import Match, matches

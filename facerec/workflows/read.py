@@ -9,7 +9,7 @@ from facerec.data.labels import legible
 from facerec.data.loading import only_image_files
 from facerec.errors import FacerecError, counted, failure
 from facerec.files import keep_out_of, protect
-from facerec.imaging.levels import Levels
+from facerec.levels import Levels
 from facerec.progress import track
 from facerec.recognition.model_file import read_model
 from facerec.recognition.reading import PageReading, check_reads, read_page

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-WHITES = (1, 255, 65535)
+from facerec.levels import StoredRange, usual_levels
+
 SATURATED_SHARE = 0.001  # if this share of the pixels has the extreme value, it is a limit
 LEVELS = 200
 SIGMAS = np.geomspace(1e-4, 2, 100)  # as shares of the range; more noise hides the image
@@ -22,12 +23,12 @@ class PixelRange(NamedTuple):
 
     @classmethod
     def of(cls, X: np.ndarray) -> "PixelRange":
-        """The limits at which X saturates, or else from 0 to the first usual white above X."""
+        """The limits at which X saturates, or else black and white, as far as they are evident."""
         low, high = cls.saturated(X)
         if X.min() < 0:
             return cls(low, high)
-        white = next((white for white in WHITES if X.max() <= white), np.inf)
-        return cls(max(low, 0.0), min(high, float(white)))
+        usual = usual_levels(StoredRange.of([X]))
+        return cls(max(low, 0.0), min(high, float(usual.white)) if usual else high)
 
     @classmethod
     def saturated(cls, X: np.ndarray) -> "PixelRange":
