@@ -54,7 +54,7 @@ def note_sources(files: Iterable[Path]) -> None:
     folders = {os.path.dirname(file) + os.sep for file in files}  # noqa: PTH120
     loose = [folder for folder in folders if _is_full(folder) and not folder.startswith(named)]
     with suppress(ValueError):  # there are none, or they lie on two drives
-        if not Path.home().parent.is_relative_to(common := os.path.commonpath(loose)):
+        if not home_folder().parent.is_relative_to(common := os.path.commonpath(loose)):
             loose = [common + os.sep]
     sources.short_names |= {folder: "" for folder in loose if folder.strip(os.sep)}
 
@@ -64,8 +64,12 @@ def note_data_folder(place: str | os.PathLike[str]) -> None:
     place = re.sub(r":(train|test)$", "", os.fspath(place))
     path = Path(place)
     if _is_full(str(path)) and path.name not in ("", ".."):
-        name = "~" if path == Path.home() else path.name
+        name = "~" if path == home_folder() else path.name
         _sources.get().short_names |= {str(path): name, place.rstrip(os.sep): name}
+
+
+def home_folder() -> Path:
+    return Path(os.path.expanduser("~"))  # noqa: PTH111 (Path.home raises where there is none)
 
 
 def _is_full(path: str) -> bool:
@@ -75,8 +79,8 @@ def _is_full(path: str) -> bool:
 def path_shortener() -> Callable[[str], str]:
     """A function that turns /home/ada/photos/s1/1.png into photos/s1/1.png, in any text."""
     names = dict(_sources.get().short_names)
-    if Path.home().name:
-        names.setdefault(str(Path.home()), "~")
+    if home_folder().name:
+        names.setdefault(str(home_folder()), "~")
     starts = (
         re.escape(start) + (r"(?![\w-])" if names[start] else "")
         for start in sorted(names, key=len, reverse=True)

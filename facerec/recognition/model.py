@@ -11,6 +11,7 @@ from facerec.errors import FacerecError
 from facerec.imaging.geometry import all_fitted, shrunk_to
 from facerec.imaging.preparation import Preparation
 from facerec.levels import EIGHT_BITS, to_uint8
+from facerec.privacy import home_folder
 from facerec.recognition import unsure
 from facerec.recognition.calibration import Calibration, HeldOut
 from facerec.recognition.features import Features
@@ -127,5 +128,5 @@ def short_names(dataset: Dataset) -> list[str]:
     """Each face's file and its folder, without the rest of the owner's paths."""
     if dataset.preparation.kind != "faces":
         return []
-    home, paths = Path.home(), map(Path, dataset.files)
+    home, paths = home_folder(), map(Path, dataset.files)
     return [path.name if path.parent == home else "/".join(path.parts[-2:]) for path in paths]

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 
 import numpy as np
 import pytest
@@ -60,6 +61,22 @@ def test_a_report_replaces_a_report_and_no_file_of_the_user(result, tmp_path, na
     with pytest.raises(FacerecError, match="not from a facerec report"):
         result.save(tmp_path)
     assert (tmp_path / name).read_text() == (tmp_path / "figures/mine.png").read_text() == "mine"
+
+
+@pytest.mark.filterwarnings("ignore::facerec.FacerecWarning")
+def test_nothing_is_lost_from_a_report_that_has_no_hashes(result, tmp_path):
+    """As version 0.2 left it. Of two changed files, only one gives that away by its date."""
+    result.save(tmp_path)
+    (tmp_path / ".facerec-outputs").write_text('\n"figures/test-grid.png"')
+    for name, date in (("tables/test-names.csv", 2**31), ("figures/test-grid.svg", 0)):
+        (tmp_path / name).write_text("mine")
+        os.utime(tmp_path / name, (date, date))
+    result.add_text("Second thoughts.")
+    assert result.save(tmp_path) == tmp_path / "index.html"
+    page = (tmp_path / "index.html").read_text("utf-8")
+    assert "Second thoughts." in page and "tables/test-names-new.csv" in page
+    for name in ("tables/test-names.csv", "earlier-files/figures/test-grid.svg"):
+        assert (tmp_path / name).read_text() == "mine"
 
 
 def test_only_a_formula_gets_an_apostrophe():
