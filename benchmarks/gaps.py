@@ -21,7 +21,7 @@ from facerec.recognition.matching import matches
 from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.training import fitting
 from facerec.sheet.common import psnr
-from facerec.subspace.pca.outliers import fit_detector
+from facerec.subspace.outliers import fit_detector
 
 BANDS = {"orl": slice(40, 60), "mnist": slice(10, 18)}  # the rows of pixels that are hidden
 TESTED = {"orl": 200, "mnist": 1000}

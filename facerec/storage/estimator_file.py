@@ -27,9 +27,9 @@ from facerec.subspace.denoising.models.gaussian import Gaussian
 from facerec.subspace.denoising.models.mixture import Mixture
 from facerec.subspace.denoising.other_noise import CleanTexture
 from facerec.subspace.duplicates import FINGERPRINT
+from facerec.subspace.outliers import OutlierDetector
 from facerec.subspace.pca.estimator import PCA, gap_model
 from facerec.subspace.pca.imputation import Imputation
-from facerec.subspace.pca.outliers import OutlierDetector
 from facerec.subspace.pca.probabilistic import ProbabilisticPCA
 
 
@@ -45,7 +45,7 @@ class Layout:
 
 
 PARAMETERS = {
-    "pca": Layout(PCA, "n_components", "scale", "whiten", "ddof", "missing"),
+    "pca": Layout(PCA, "n_components", "solver", "scale", "whiten", "ddof", "missing"),
     "denoiser": Layout(Denoiser, "method", "n_components", "sigma", "image_shape"),
 }
 LEARNT = {
@@ -183,6 +183,7 @@ def _from_version_2(header: dict[str, Any]) -> dict[str, Any]:
     """Version 2 used Python's names as keys, and kept the outlier detector inside the PCA."""
     learnt = {name.strip("_"): value for name, value in header["learnt"].items()}
     return header | {
+        "parameters": {"solver": "auto"} | header["parameters"],  # a denoiser passes over it
         "learnt": learnt,
         "columns": learnt["feature_names_in"]["items"] if "feature_names_in" in learnt else [],
         "outlier_detector": learnt.get("detector"),

@@ -1,5 +1,9 @@
 """Working through a matrix a block at a time, so that no float64 copy of it is made."""
 
+from collections.abc import Callable
+from functools import reduce
+from operator import iadd
+
 import numpy as np
 
 from facerec.parallel import cores, on_all_cores
@@ -7,6 +11,9 @@ from facerec.parallel import cores, on_all_cores
 BLOCK_VALUES = 2**20  # 8 MB of float64
 PRODUCT_ROWS = 128  # a matrix product with fewer rows than this is slow
 CACHED_VALUES = 2**17  # 1 MB of float64, which stays in a core's cache
+# Up to this many columns, each thread sums its own D × D matrix. With more columns that would take
+# too much memory, so there is one matrix, and the threads of BLAS share the work.
+WIDEST_PER_THREAD = 2048
 
 
 def slices(count: int, step: int) -> list[slice]:
@@ -43,3 +50,21 @@ def slices_per_core(count: int, at_least: int) -> list[slice]:
     """One slice for each core, or fewer if a slice would have less than `at_least` rows."""
     parts = max(1, min(cores(), count // at_least))
     return slices(count, max(1, -(-count // parts)))
+
+
+def products_of(
+    block_of: Callable[[slice], np.ndarray], shape: tuple[int, ...], step: int
+) -> np.ndarray:
+    """BᵀB in float64, for a matrix B that `block_of` makes `step` rows at a time."""
+    count, width = shape
+
+    def total(share: slice) -> np.ndarray:
+        products, buffer = np.zeros((width, width)), None
+        for start in range(share.start, share.stop, step):
+            block = block_of(slice(start, min(start + step, share.stop)))
+            buffer = np.matmul(block.T, block, out=buffer)
+            products += buffer
+        return products
+
+    parts = slices_per_core(count, step) if width <= WIDEST_PER_THREAD else slices(count, count)
+    return reduce(iadd, on_all_cores(total, parts))

@@ -12,8 +12,8 @@ from facerec.figures.charts import histograms
 from facerec.figures.style import BLACK, BLUE, VERMILION
 from facerec.report.result import Result
 from facerec.sheet.context import Context
+from facerec.subspace.outliers import fit_detector
 from facerec.subspace.pca.estimator import PCA
-from facerec.subspace.pca.outliers import fit_detector
 from facerec.translation import tr, translatable, translated
 
 POINTS, SPREADS = 50, (2.0, 0.5)

@@ -25,7 +25,7 @@ from facerec.subspace.denoising.other_noise import CleanTexture
 from facerec.subspace.denoising.restoration import Restored, Restorer
 from facerec.subspace.denoising.units import unit_factors
 from facerec.subspace.pca.imputation import fit_imputation
-from facerec.subspace.pca.selection import check_count
+from facerec.subspace.pca.rank import check_count
 
 METHODS = ("truncate", "shrink", "mixture")
 TEXTURE_PIXELS = 2**20

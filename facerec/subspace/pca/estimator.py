@@ -9,11 +9,19 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from facerec.errors import FacerecError, RankError
 from facerec.subspace.blocks import project
+from facerec.subspace.pca.centring import Centred, CentredMoments, CentredRows
 from facerec.subspace.pca.imputation import Imputation, fit_imputation
 from facerec.subspace.pca.moments import Moments
 from facerec.subspace.pca.probabilistic import ProbabilisticPCA
-from facerec.subspace.pca.selection import check_count, decompose, kept_components
-from facerec.subspace.pca.solvers import Decomposition, by_covariance
+from facerec.subspace.pca.rank import check_count, is_count
+from facerec.subspace.pca.solvers import (
+    SOLVERS,
+    Decomposition,
+    by_covariance,
+    count_above_rounding,
+    decompose,
+    with_fixed_signs,
+)
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -26,11 +34,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         encode:  Z = (X − μ) Wᵀ     (N × ℓ)
         decode:  X̂ = Z W + μ        (N × D)
 
-    An eigenvector's sign is arbitrary, so we fix it: the entry of largest magnitude in each
-    component is positive. If several are equally large, the first of them is.
-
-    Components beyond the numerical rank of the data are never returned, because their variance is
-    only rounding error. Whitening therefore never divides by a number that is nearly zero.
+    An eigenvector's sign is arbitrary, so we make its entry of largest magnitude positive.
+    Components beyond the rank of the data are only rounding errors, and are never returned.
 
     Parameters
     ----------
@@ -38,6 +43,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         An int is the number of components, ℓ. It is an error if it exceeds the rank. A float in
         (0, 1] keeps the fewest components that explain this fraction of the variance. None keeps
         all components up to the rank.
+    solver : {"auto", "covariance", "gram", "svd"}, default "auto"
+        What is decomposed: the D × D covariance matrix, the N × N Gram matrix, or the centred data
+        itself. All give the same answer, but only the SVD is precise for very small eigenvalues.
+        "auto" takes the smaller matrix, and the SVD where it is needed.
     scale : bool, default False
         Divide each column by its standard deviation first. A constant column is left as it is.
     whiten : bool, default False
@@ -67,7 +76,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     n_components_, n_samples_, n_features_in_ : int
         The numbers ℓ, N and D.
     solver_ : str
-        The matrix that was decomposed: "covariance", "gram", or "svd" for the data itself.
+        The solver that was used.
     imputation_rank_ : int or None
         With missing="impute", the number of components that fill the gaps best, as found by
         cross-validation. It is independent of ℓ.
@@ -87,12 +96,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self,
         n_components: float | None = None,
         *,
+        solver: str = "auto",
         scale: bool = False,
         whiten: bool = False,
         ddof: int = 1,
         missing: str = "error",
     ) -> None:
         self.n_components = n_components
+        self.solver = solver
         self.scale = scale
         self.whiten = whiten
         self.ddof = ddof
@@ -124,40 +135,28 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         imputation = fit_imputation(data) if self.missing == "impute" else None
         if imputation and _has_gaps(data):
             data = imputation.filled(data)
-        return self._keep(decompose(data, self.n_components, self.scale, self.ddof), imputation)
 
-    def fit_moments(self, moments: Moments) -> Self:
-        """Find the components from a sum of `Moments`, as `fit` would from the rows themselves.
+        A = CentredRows(data)  # 1. centre: A = X − μ
+        if self.scale:
+            A.standardise(self.ddof)
+        found = decompose(A, self.n_components, self.solver)  # 2. decompose AᵀA, and 3. sort
+        return self._keep(A, found, imputation)  # 4. keep ℓ
 
-        The SVD needs the rows, so it cannot be used here. Every eigenvalue has an error of about
-        10⁻¹⁶ times the largest, and eigenvalues below D times that error are taken to be zero.
-
-        Parameters
-        ----------
-        moments : Moments
-            The moments of at least two rows.
-
-        Returns
-        -------
-        PCA
-            The fitted estimator itself.
-
-        Examples
-        --------
-        >>> from facerec import PCA, Moments
-        >>> batches = [[[2, 1], [1, 2]], [[-1, -2], [-2, -1]]]
-        >>> moments = sum(Moments.of(batch) for batch in batches)
-        >>> PCA().fit_moments(moments).explained_variance_.round(3)
-        array([6.   , 0.667])
-        """
-        self._check_settings()
-        if not isinstance(moments, Moments):
-            raise FacerecError(f"got {type(moments).__name__}; give Moments, or call fit")
-        if moments.count < 2:
-            raise FacerecError("the moments are of one row, and PCA needs at least two")
-        self.__dict__.pop("feature_names_in_", None)
-        divisor = moments.count - self.ddof
-        return self._keep(by_covariance(moments, self.scale, divisor, self.n_components))
+    def _keep(self, A: Centred, found: Decomposition, imputation: Imputation | None = None) -> Self:
+        count = count_above_rounding(A, found)
+        if is_count(self.n_components) and self.n_components > count:
+            raise RankError(int(self.n_components), count)
+        self.mean_, self.scale_ = A.mean, A.scale
+        self.components_ = with_fixed_signs(found.axes[:count])
+        self.singular_values_ = np.sqrt(found.values[:count])
+        self.explained_variance_ = found.values[:count] / (A.count - self.ddof)
+        self.total_variance_ = float(found.total / (A.count - self.ddof))
+        self.explained_variance_ratio_ = self.explained_variance_ / self.total_variance_
+        self.n_components_, self.n_samples_, self.n_features_in_ = count, A.count, A.width
+        self.solver_ = found.solver
+        self._imputation = imputation
+        self.imputation_rank_ = len(imputation.model.axes) if imputation else None
+        return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Encode rows as their scores, Z = (X − μ) Wᵀ.
@@ -219,6 +218,43 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         decoded += self.mean_
         return decoded
 
+    def fit_moments(self, moments: Moments) -> Self:
+        """Find the components from a sum of `Moments`, as `fit` would from the rows themselves.
+
+        This always decomposes the covariance matrix, because the other solvers need the rows.
+
+        Parameters
+        ----------
+        moments : Moments
+            The moments of at least two rows.
+
+        Returns
+        -------
+        PCA
+            The fitted estimator itself.
+
+        Examples
+        --------
+        >>> from facerec import PCA, Moments
+        >>> batches = [[[2, 1], [1, 2]], [[-1, -2], [-2, -1]]]
+        >>> moments = sum(Moments.of(batch) for batch in batches)
+        >>> PCA().fit_moments(moments).explained_variance_.round(3)
+        array([6.   , 0.667])
+        """
+        self._check_settings()
+        if not isinstance(moments, Moments):
+            raise FacerecError(f"got {type(moments).__name__}; give Moments, or call fit")
+        if moments.count < 2:
+            raise FacerecError("the moments are of one row, and PCA needs at least two")
+        if self.solver not in ("auto", "covariance"):
+            raise FacerecError(f'the solver {self.solver!r} needs the rows; give "covariance"')
+        if hasattr(self, "feature_names_in_"):  # from an earlier fit
+            del self.feature_names_in_
+        A = CentredMoments(moments)
+        if self.scale:
+            A.standardise(self.ddof)
+        return self._keep(A, by_covariance(A, self.n_components))
+
     def fill(self, X: ArrayLike) -> np.ndarray:
         """Replace each NaN by its expected value, given the other values in its row.
 
@@ -264,28 +300,12 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _check_settings(self) -> None:
         check_count(self.n_components)
+        if self.solver not in (solvers := ("auto", *SOLVERS)):
+            raise FacerecError(f"the solver is {self.solver!r}; choose from {', '.join(solvers)}")
         if self.missing not in ("error", "impute"):
             raise FacerecError(f'missing is {self.missing!r}; give "error" or "impute"')
         if self.ddof not in (0, 1):
             raise FacerecError(f"ddof is {self.ddof!r}; give 1 to divide by N − 1, or 0 for N")
-
-    def _keep(self, decomposition: Decomposition, imputation: Imputation | None = None) -> Self:
-        components = kept_components(decomposition, self.n_components)
-        columns = decomposition.columns
-        kept, divisor = decomposition.values[: len(components)], columns.count - self.ddof
-
-        self.mean_, self.scale_ = columns.mean, columns.scale
-        self.components_ = components
-        self.explained_variance_ = kept / divisor
-        self.total_variance_ = float(decomposition.total / divisor)
-        self.explained_variance_ratio_ = self.explained_variance_ / self.total_variance_
-        self.singular_values_ = np.sqrt(kept)
-        self.n_components_, self.n_features_in_ = components.shape
-        self.n_samples_ = columns.count
-        self.solver_ = decomposition.solver
-        self._imputation = imputation
-        self.imputation_rank_ = len(imputation.model.axes) if imputation else None
-        return self
 
 
 def own_model(pca: PCA, count: int | None = None) -> Imputation:
@@ -310,9 +330,9 @@ def plain_pca(*arguments: Any, **settings: Any) -> PCA:
     return PCA(*arguments, **settings).set_output(transform="default")
 
 
-def from_decomposition(decomposition: Decomposition, n_components: float | None) -> PCA:
+def from_decomposition(A: Centred, found: Decomposition, n_components: float | None) -> PCA:
     """A fitted PCA, from a decomposition that was made elsewhere."""
-    return PCA(n_components)._keep(decomposition)
+    return plain_pca(n_components)._keep(A, found)
 
 
 def fit_up_to(X: np.ndarray, n_components: float) -> PCA:

@@ -13,8 +13,10 @@ import numpy as np
 from facerec.errors import FacerecError, some
 from facerec.progress import track
 from facerec.subspace.blocks import BLOCK_VALUES, row_blocks
-from facerec.subspace.pca.eigensystem import Eigensystem
+from facerec.subspace.pca.centring import CentredRows
+from facerec.subspace.pca.eigen import eigenpairs
 from facerec.subspace.pca.probabilistic import ProbabilisticPCA
+from facerec.subspace.pca.solvers import by_gram
 
 RANKS = (0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 30, 45, 65, 100)
 # A ridge is added to the variance in every direction. It keeps a model of few rows from trusting
@@ -81,16 +83,12 @@ def _by_em(
     return model
 
 
-def _is_wide(X: np.ndarray) -> bool:
-    return X.shape[1] > len(X)
-
-
 def _uncertainty(model: ProbabilisticPCA, missing: np.ndarray) -> np.ndarray:
     """The scatter that filled values lack, because each is only an expected value.
 
     For a wide table the D × D matrix is too costly, so a 1 × 1 matrix stands in for its trace.
     """
-    if _is_wide(missing):
+    if missing.shape[1] > len(missing):
         return np.array([[model.rest * missing.sum()]])
     return model.missing_scatter(missing)
 
@@ -99,22 +97,16 @@ def leading_components(
     filled: np.ndarray, rank: int, uncertainty: np.ndarray | None = None
 ) -> ProbabilisticPCA:
     """The maximum-likelihood model of complete rows, with at most `rank` components."""
-    (count, width), mean = filled.shape, filled.mean(axis=0)
-    centred = filled - mean
-    # As in exact PCA, the smaller of the Gram matrix and the scatter matrix is decomposed.
-    is_gram = _is_wide(filled)
-    products = centred @ centred.T if is_gram else centred.T @ centred
-    total = np.trace(products)
-    if uncertainty is not None:
-        total += np.trace(uncertainty)
-        products += 0 if is_gram else uncertainty
-    rank = min(rank, max(1, width - 1), count // 2)
-    eigen = Eigensystem(products)
-    rank = int(np.count_nonzero(eigen.values[:rank] > 1e-12 * total))
-    values, axes = eigen.values[:rank], eigen.vectors(rank)
-    if is_gram:
-        axes = axes @ centred / np.sqrt(values)[:, np.newaxis]
-    return ProbabilisticPCA.with_total(mean, axes, values / count, total / count)
+    A, added = CentredRows(filled), np.zeros((1, 1)) if uncertainty is None else uncertainty
+    rank = min(rank, max(1, A.width - 1), A.count // 2)
+    if A.is_wide:
+        found = by_gram(A, rank)
+        values, axes, total = found.values, found.axes, found.total + added.trace()
+    else:
+        scatter = A.scatter() + added
+        (values, axes), total = eigenpairs(scatter, rank), scatter.trace()
+    real = values > 1e-12 * total
+    return ProbabilisticPCA.with_total(A.mean, axes[real], values[real] / A.count, total / A.count)
 
 
 def _cross_validated(

@@ -7,8 +7,12 @@ from numpy.typing import ArrayLike
 
 from facerec.errors import FacerecError
 from facerec.parallel import on_all_cores
-from facerec.subspace.blocks import BLOCK_VALUES, row_blocks
-from facerec.subspace.products import holds_pixels, pixel_totals, products_of
+from facerec.subspace.blocks import BLOCK_VALUES, products_of, row_blocks
+
+MID_GREY = 128
+# After subtracting 128, a product of two pixels is at most 2¹⁴. A sum of 2¹⁰ such products is
+# therefore at most 2²⁴, which float32 still holds exactly.
+EXACT_FLOAT32_TERMS = 1024
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +48,7 @@ class Moments:
     _origin: np.ndarray  # (D,): near the mean, to keep digits; or zero, if the sums are exact
     _sums: np.ndarray  # Σ(x − origin)
     _products: np.ndarray  # Σ(x − origin)(x − origin)ᵀ
-    _precision: float
+    precision: float  # the relative rounding error of the values in the rows
 
     @classmethod
     def of(cls, X: ArrayLike) -> "Moments":
@@ -110,7 +114,7 @@ class Moments:
             (sums, products), (more_sums, more_products) = self._about(origin), other._about(origin)
             sums += more_sums
             products += more_products
-        return Moments(count, origin, sums, products, max(self._precision, other._precision))
+        return Moments(count, origin, sums, products, max(self.precision, other.precision))
 
     def __radd__(self, other: int) -> "Moments":
         """Let the built-in `sum` work, which starts from 0."""
@@ -142,3 +146,34 @@ def column_means(X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     shift = sum(on_all_cores(lambda rows: (X[rows] - origin).sum(axis=0), row_blocks(X))) / len(X)
     mean = origin + shift
     return mean, shift - (mean - origin)
+
+
+def holds_pixels(X: np.ndarray) -> bool:
+    """Whether all the values are whole numbers from 0 to 255, whatever their type."""
+    with np.errstate(invalid="ignore"):
+        return X.dtype == np.uint8 or all(
+            np.array_equal(X[rows], X[rows].astype(np.uint8)) for rows in [slice(1), *row_blocks(X)]
+        )
+
+
+def pixel_totals(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sums Σx and the products Σxxᵀ of pixels, without any rounding, from float32 blocks.
+
+    MEASURED
+    """
+    count, width = X.shape
+
+    def block_of(rows: slice) -> np.ndarray:
+        shifted = (X[rows].astype(np.uint8, copy=False) - np.uint8(MID_GREY)).view(np.int8)
+        # With a column of ones added, the matrix product gives the sums too.
+        block = np.empty_like(shifted, np.float32, shape=(len(shifted), width + 1))
+        block[:, :-1], block[:, -1] = shifted, 1
+        return block
+
+    both = products_of(block_of, (count, width + 1), EXACT_FLOAT32_TERMS)
+    sums, products = both[-1, :-1], both[:-1, :-1]
+    # Now we undo the shift by m = 128, with Σ(a + m)(b + m) = Σab + m·Σa + m·Σ(b + m).
+    products += MID_GREY * sums[:, np.newaxis]
+    sums += MID_GREY * count
+    products += MID_GREY * sums
+    return sums, products

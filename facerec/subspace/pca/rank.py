@@ -3,11 +3,45 @@
 The eigenvalues come largest first. Any that are missing from the end are taken to be zero.
 """
 
+from numbers import Integral, Real
+from typing import Any, TypeGuard
+
 import numpy as np
+
+from facerec.errors import FacerecError
 
 FALSE_ALARM = 0.002  # the chance, roughly, that parallel analysis takes noise for a component
 MOST_DRAWS, FEWEST_DRAWS = 100, 4
 DRAWN_VALUES = 4_000_000  # in all the draws together; large tables vary little, so need few draws
+
+
+def is_count(wanted: Any) -> TypeGuard[int]:
+    """Whether `n_components` is a count. 1 is one component, and 1.0 is all of the variance."""
+    return isinstance(wanted, Integral) and not isinstance(wanted, bool)
+
+
+def wants_all(wanted: float | None) -> bool:
+    return wanted is None or (wanted == 1 and not is_count(wanted))
+
+
+def check_count(wanted: Any, words: tuple[str | None, ...] = (None,)) -> None:
+    """Refuse an `n_components` that is not a count, a fraction or one of the given words."""
+    is_fraction = isinstance(wanted, Real) and not isinstance(wanted, Integral)
+    if (is_count(wanted) and wanted >= 0) or (is_fraction and 0 < wanted <= 1) or wanted in words:
+        return
+    choices = " or ".join(map(str, words))
+    raise FacerecError(
+        f"n_components is {wanted!r}; give a count, a fraction in (0, 1] or {choices}"
+    )
+
+
+def count_for(wanted: float | None, values: np.ndarray, total: float) -> int:
+    """The ℓ that is meant by a count, by a fraction of the `total`, or by None for all."""
+    if is_count(wanted):
+        return int(wanted)
+    if wanted is None or wanted == 1:
+        return len(values)
+    return count_for_fraction(values, wanted * total)
 
 
 def count_for_fraction(values: np.ndarray, target: float) -> int:

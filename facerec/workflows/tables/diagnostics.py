@@ -5,7 +5,7 @@ import numpy as np
 from facerec.data.tables import Table
 from facerec.errors import counted, some
 from facerec.report.result import Result, by_column
-from facerec.subspace.pca.outliers import FALSE_ALARMS, Diagnosis, OutlierDetector
+from facerec.subspace.outliers import FALSE_ALARMS, Diagnosis, OutlierDetector
 
 LISTED = 40
 

@@ -24,8 +24,8 @@ from facerec.figures.maps import (
 )
 from facerec.figures.point_names import PointNames
 from facerec.report.result import Result
+from facerec.subspace.outliers import Diagnosis
 from facerec.subspace.pca.estimator import PCA
-from facerec.subspace.pca.outliers import Diagnosis
 from facerec.subspace.sampling import random_rows
 from facerec.workflows.tables.colouring import Colouring
 

@@ -10,10 +10,10 @@ from facerec.errors import FacerecError, counted
 from facerec.report.result import Result
 from facerec.storage.archive import check_destination
 from facerec.storage.estimator_file import write_estimator
+from facerec.subspace.outliers import FEWEST_ROWS, fit_detector
 from facerec.subspace.pca.estimator import PCA, gap_model, plain_pca
-from facerec.subspace.pca.outliers import FEWEST_ROWS, fit_detector
 from facerec.subspace.pca.rank import count_for_fraction, gavish_donoho, parallel_analysis
-from facerec.subspace.pca.selection import with_fixed_signs
+from facerec.subspace.pca.solvers import with_fixed_signs
 from facerec.workflows.tables.colouring import colouring
 from facerec.workflows.tables.diagnostics import add_filled, add_outliers
 from facerec.workflows.tables.opening import fitted_matrix, is_constant, remarks

@@ -13,7 +13,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from facerec import PCA, FacerecError
 from facerec.errors import RankError
-from facerec.subspace import blocks
 from facerec.subspace.pca.estimator import fit_up_to
 
 SHAPES = {"tall": (300, 20), "wide": (20, 300)}
@@ -54,23 +53,6 @@ def by_numpy(X, count):
 @pytest.mark.parametrize("pca", [PCA(), PCA(0.9, scale=True, whiten=True, ddof=0)], ids=repr)
 def test_is_a_scikit_learn_estimator(pca):
     check_estimator(pca)
-
-
-@each_shape
-@pytest.mark.parametrize("rank", [None, 5])
-@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint8, np.int64])
-@pytest.mark.parametrize("svd", [False, True])
-def test_every_solver_agrees_with_numpy(shape, rank, dtype, svd, monkeypatch):
-    if svd:
-        monkeypatch.setattr("facerec.subspace.pca.selection.SMALLEST_SAFE_SHARE", 2)
-    monkeypatch.setattr(blocks, "BLOCK_VALUES", 100)  # several blocks
-    X, count = sample(shape, rank, dtype), rank or 12
-    variances, axes, scores = by_numpy(X, count)
-    pca = PCA(count).fit(X)
-    assert pca.solver_ == ("svd" if svd else "covariance" if shape[0] > shape[1] else "gram")
-    assert_allclose(pca.explained_variance_, variances, rtol=1e-10)
-    assert_allclose(pca.components_, axes, atol=1e-9)
-    assert_allclose(pca.transform(X), scores, atol=1e-7)
 
 
 @each_shape

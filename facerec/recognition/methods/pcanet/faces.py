@@ -156,11 +156,10 @@ def _random_textures() -> np.ndarray:
 
 
 def _principal_axes(roots: np.ndarray, count: int) -> np.ndarray:
-    from facerec.subspace.pca.eigensystem import Eigensystem
-    from facerec.subspace.pca.selection import with_fixed_signs
+    from facerec.subspace.pca.eigen import eigenpairs
+    from facerec.subspace.pca.solvers import with_fixed_signs
 
     rows = (roots - SHARED * roots.mean(axis=1, keepdims=True)).reshape(-1, roots.shape[2])
-    eigen = Eigensystem((rows.T @ rows).astype(np.float64))
-    variances, axes = eigen.values[:count], eigen.vectors(count)
+    variances, axes = eigenpairs((rows.T @ rows).astype(np.float64), count)
     weights = (variances[:count] / variances[0]).clip(min=1e-6) ** -WHITENING
     return (with_fixed_signs(axes[:count]).T * weights).astype(np.float16, order="C")

@@ -7,8 +7,8 @@ from numbers import Integral
 import numpy as np
 
 from facerec.subspace.denoising.models.gaussian import Gaussian
+from facerec.subspace.pca.centring import CentredRows
 from facerec.subspace.pca.estimator import PCA
-from facerec.subspace.pca.randomized import ColumnMoments
 from facerec.subspace.pca.rank import (
     count_for_fraction,
     gavish_donoho,
@@ -56,7 +56,7 @@ class TrainingSpectrum:
         if self.wanted == "gavish-donoho":
             return gavish_donoho(values, self.count, self.width)
         if self.wanted == "parallel":
-            variances = ColumnMoments.of(self.X).diagonal / (self.count - 1)
+            variances = CentredRows(self.X).squares() / (self.count - 1)
             return parallel_analysis(values, self.count, variances)
         if isinstance(self.wanted, Integral):
             return int(self.wanted)

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_wine
 
 from facerec import PCA
+from facerec.subspace.outliers import FALSE_ALARMS, detector_from_theory, fit_detector
 from facerec.subspace.pca.estimator import own_model
-from facerec.subspace.pca.outliers import FALSE_ALARMS, detector_from_theory, fit_detector
 
 WINE = load_wine().data
 
