@@ -5,8 +5,9 @@ is the same on one thread, on many and on a cluster.
 """
 
 import math
+import weakref
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from operator import add
 from typing import Any
 
@@ -14,24 +15,18 @@ import numpy as np
 
 from facerec.data.collection import KEPT_BYTES
 from facerec.data.dataset import Dataset
-from facerec.errors import FacerecError, RankError, warn
 from facerec.parallel import in_order, on_all_cores
-from facerec.progress import task, track
+from facerec.progress import track
 from facerec.recognition.training.dask_scheduler import is_on_cluster, on_workers
-from facerec.subspace.blocks import project, row_blocks, slices
-from facerec.subspace.pca.estimator import PCA, from_decomposition
+from facerec.subspace.blocks import WIDEST_PER_THREAD, project, row_blocks, slices
+from facerec.subspace.pca.chunked import LARGEST_EXACT_SIDE, ChunkedPCA
+from facerec.subspace.pca.estimator import PCA
 from facerec.subspace.pca.folds import FoldPCA
 from facerec.subspace.pca.moments import Moments
-from facerec.subspace.pca.randomized import by_random_directions
-from facerec.subspace.pca.selection import check_count, decompose_wide
-from facerec.subspace.pca.solvers import CentredData
-from facerec.subspace.products import WIDEST_PER_THREAD
 
 FeatureMap = Callable[[np.ndarray], np.ndarray]  # images (N, H, W) uint8 to rows (N, D)
 Chunk = Callable[[], np.ndarray]  # gives some rows of the design matrix
 
-SOLVERS = ("auto", "exact", "randomized")
-LARGEST_EXACT_SIDE = 8192  # a matrix of this side takes 0.5 GB, and about a minute to decompose
 CHUNK_VALUES = 2**24
 LEAST_CHUNKS = 16  # so that a small set keeps several workers busy too
 KEPT_BYTES_FOR_MANY_PASSES = 2**31
@@ -55,62 +50,31 @@ class DesignMatrix:
         self.shape, self._dtype = (len(dataset), first.shape[1]), first.dtype
         self._bytes = len(dataset) * first.nbytes
         self._keeps_images = len(dataset) * image.nbytes <= KEPT_BYTES and not is_on_cluster()
+        self._pca = cache(partial(ChunkedPCA, weakref.proxy(self), precision=self._product_type))
         self._whole: np.ndarray | None = None
         if self._keeps_images and np.shares_memory(first, image):  # plain pixels need no copy
             self._whole = features(dataset.images)
 
     def fit(self, wanted: float | None, solver: str = "auto", *, up_to: bool = False) -> PCA:
         """With `up_to`, a count above the rank gives all the components instead of an error."""
-        check_count(wanted)
-        if solver not in SOLVERS:
-            raise FacerecError(f"the solver is {solver!r}; choose from {', '.join(SOLVERS)}")
-        count, width = self.shape
-        if solver == "randomized" or (solver == "auto" and _is_past_exact(self.shape, wanted)):
-            fit = self._randomized(wanted)
-        elif count >= width:
-            self._keep(KEPT_BYTES)
-            fit = partial(_from_moments, self._summed(Moments.of, "Summing images"))
-        else:
-            fit = partial(_from_rows, self._centred)
-        with task("Fitting PCA"):
-            try:
-                return fit(wanted)
-            except RankError as error:
-                if not up_to:
-                    raise
-                return fit(error.rank)
+        return self._pca(solver).fit(wanted, up_to=up_to)
 
     def folds(self, sample: np.ndarray, images: np.ndarray, solver: str = "auto") -> FoldPCA:
         """For cross-validation on the rows in `sample`, whose images the caller has at hand."""
-        count, width = self.shape
-        if count < width and count <= LARGEST_EXACT_SIDE and solver != "randomized":
-            centred = self._centred  # `fit` needs the same Gram matrix
-            with task("Preparing folds"):
-                return FoldPCA(centred, sample)
-        rows = on_all_cores(self._features, _batches(images), "Preparing folds")
-        return FoldPCA(np.concatenate(rows))
+        return self._pca(solver).folds(sample, lambda: _rows(images, self._features))
+
+    def whole(self) -> np.ndarray:
+        return self._load()
+
+    def summed(self, work: Callable[[np.ndarray], Any], description: str) -> Any:
+        self._keep(KEPT_BYTES if work == Moments.of else KEPT_BYTES_FOR_MANY_PASSES)
+        return self._summed(work, description)
 
     def scores(self, pca: PCA, dtype: type = np.float64) -> np.ndarray:
         """(N, ℓ). The components are rounded to `dtype` first, and the scores afterwards."""
         axes = pca.components_.astype(dtype, copy=False).astype(np.float64, copy=False)
         work = partial(project, mean=pca.mean_, axes=axes)
         return self._stacked(self._each(work, "Projecting"), pca.n_components_, dtype)
-
-    @cached_property
-    def _centred(self) -> CentredData:
-        return CentredData(self._load(), False, self.shape[0] - 1, self._product_type)
-
-    def _randomized(self, wanted: float | None) -> Callable[[Any], PCA]:
-        if _wants_all(wanted):
-            raise FacerecError("the randomized solver needs a count, or a fraction below 1")
-        self._keep(KEPT_BYTES_FOR_MANY_PASSES)
-        summed = partial(self._summed, description="Refining components")
-        spectrum, error = by_random_directions(summed, wanted)
-        warn(
-            f"{self._dataset.name}: PCA of {self.shape[0]:,} × {self.shape[1]:,} values used the "
-            f"randomized solver; the relative error of each variance is at most {error:.1e}"
-        )
-        return partial(from_decomposition, spectrum)
 
     @cached_property
     def _step(self) -> int:
@@ -155,24 +119,6 @@ class DesignMatrix:
             parts = self._each(np.asarray, "Preparing images")
             self._whole = self._stacked(parts, self.shape[1], self._dtype)
         return self._whole
-
-
-def _wants_all(wanted: float | None) -> bool:
-    return wanted is None or (wanted == 1 and not isinstance(wanted, int | np.integer))
-
-
-def _is_past_exact(shape: tuple[int, int], wanted: float | None) -> bool:
-    """For a large share of the components, the exact solver is the faster one at any size."""
-    side = min(shape)
-    return side > LARGEST_EXACT_SIDE and not _wants_all(wanted) and (wanted or 0) <= side / 8
-
-
-def _from_moments(moments: Moments, wanted: float | None) -> PCA:
-    return PCA(wanted).fit_moments(moments)
-
-
-def _from_rows(A: CentredData, wanted: float | None) -> PCA:
-    return from_decomposition(decompose_wide(A, wanted), wanted)
 
 
 def _work_on(chunk: Chunk, work: Callable[[np.ndarray], Any]) -> Any:

@@ -157,10 +157,7 @@ def holds_pixels(X: np.ndarray) -> bool:
 
 
 def pixel_totals(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sums Σx and the products Σxxᵀ of pixels, without any rounding, from float32 blocks.
-
-    MEASURED
-    """
+    """The sums Σx and the products Σxxᵀ of pixels, without any rounding, from float32 blocks."""
     count, width = X.shape
 
     def block_of(rows: slice) -> np.ndarray:
