@@ -119,7 +119,7 @@ def test_a_newer_or_damaged_file_is_refused(tmp_path, change, message):
 
 def test_only_fitted_estimators_are_saved_and_only_over_models(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(FacerecError, match="is no model"):
+    with pytest.raises(FacerecError, match="is not a PCA"):
         save_model(PCA().fit(WINE), tmp_path / "notes.txt")
     with pytest.raises(FacerecError, match="got list"):
         save_model([], tmp_path / "m")

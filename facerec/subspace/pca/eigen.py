@@ -29,9 +29,7 @@ class Spectrum:
         if len(self._values) < needed:
             with one_blas_thread(size <= SMALL_MATRIX):
                 few = _few(self.matrix, needed)
-                values, vectors = few or linalg.eigh(
-                    self.matrix, driver="evd"
-                )
+                values, vectors = few or linalg.eigh(self.matrix, driver="evd")
             # scipy gives the smallest first.
             self._values, self._vectors = values[::-1].astype(float).clip(min=0), vectors.T[::-1]
         count = count_for(wanted, self._values, self.total)
