@@ -12,8 +12,7 @@ from facerec.progress import task
 from facerec.report.result import Result
 from facerec.subspace.embedding import methods as embeddings
 from facerec.subspace.sampling import random_rows
-from facerec.workflows.tables.colouring import Colouring, colouring
-from facerec.workflows.tables.opening import fitted_matrix
+from facerec.workflows.tables.opening import Colouring, colouring, fitted_matrix
 
 DEFAULT_SAMPLE = 2000  # for every method but PCA; most take time and memory in N²
 JUDGED = 2000

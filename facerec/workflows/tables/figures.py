@@ -27,7 +27,7 @@ from facerec.report.result import Result
 from facerec.subspace.outliers import Diagnosis
 from facerec.subspace.pca.estimator import PCA
 from facerec.subspace.sampling import random_rows
-from facerec.workflows.tables.colouring import Colouring
+from facerec.workflows.tables.opening import Colouring
 
 MAX_POINTS_3D, MAX_ELLIPSES = 5000, 10
 NAMED = "The outermost rows are named, as many as fit."

@@ -14,9 +14,8 @@ from facerec.subspace.outliers import FEWEST_ROWS, fit_detector
 from facerec.subspace.pca.estimator import PCA, gap_model, plain_pca
 from facerec.subspace.pca.rank import count_for_fraction, gavish_donoho, parallel_analysis
 from facerec.subspace.pca.solvers import with_fixed_signs
-from facerec.workflows.tables.colouring import colouring
 from facerec.workflows.tables.diagnostics import add_filled, add_outliers
-from facerec.workflows.tables.opening import fitted_matrix, is_constant, remarks
+from facerec.workflows.tables.opening import colouring, fitted_matrix, is_constant, remarks
 
 LOSSES = (0.10, 0.05, 0.01)
 FEW_FOR_A_MEDIAN = 10

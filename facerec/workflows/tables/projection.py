@@ -13,9 +13,8 @@ from facerec.report.result import Result
 from facerec.storage.estimator_file import read_estimator
 from facerec.subspace.outliers import detector_from_theory
 from facerec.subspace.pca.estimator import gap_model, own_model
-from facerec.workflows.tables.colouring import colouring
 from facerec.workflows.tables.diagnostics import add_filled, add_outliers
-from facerec.workflows.tables.opening import check_magnitude, open_table, remarks
+from facerec.workflows.tables.opening import check_magnitude, colouring, open_table, remarks
 
 
 def project(
