@@ -3,8 +3,6 @@
 import os
 import tarfile
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import pooch
@@ -14,84 +12,50 @@ from facerec.errors import FacerecError, cause
 from facerec.files import expanded
 from facerec.progress import task
 
-
-class ServerBusyError(OSError):
-    """The server may answer differently in a moment."""
-
-
-PAUSES = (1, 3)  # in seconds, before the second and the third attempt
-PASSING_FAULTS = (
-    ServerBusyError,
-    requests.ConnectionError,
-    requests.Timeout,
-    requests.exceptions.ChunkedEncodingError,  # the transfer broke off
-)
-
-
-@dataclass(frozen=True)
-class Remote:
-    name: str
-    url: str
-    checksum: str  # "sha256:..." or "md5:..."
+RETRIES = 2
 
 
 def data_home() -> Path:
     return expanded(os.environ.get("FACEREC_DATA") or pooch.os_cache("facerec"))
 
 
-def fetch(remote: Remote, folder: Path) -> Path:
-    """The file in `folder`, downloaded unless it is there with the right checksum."""
-    target = folder / remote.name
-    if target.is_file() and _has_checksum(target, remote.checksum):
-        return target
+def fetch(url: str, checksum: str, target: Path) -> Path:
+    """Download the file, unless it is there with the right checksum ("sha256:…" or "md5:…")."""
+    name = target.name
+    files = pooch.Pooch(target.parent, "", {name: checksum}, {name: url}, retry_if_failed=RETRIES)
+    logger = pooch.get_logger()
+    was_disabled, logger.disabled = logger.disabled, True  # our progress bar says the same
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".downloading", dir=folder) as scratch:
-            draft = Path(scratch) / remote.name
-            _download_patiently(remote, draft)
-            draft.replace(target)
-    except OSError as error:
+        files.fetch(name, downloader=_download)
+    except (OSError, ValueError) as error:
         stale = "the copy there has the wrong checksum, and " if target.exists() else ""
         raise FacerecError(
-            f"{remote.name}: {stale}the download failed ({_reason(error)}); "
-            f"get {remote.url} and save it as {target}"
+            f"{name}: {stale}the download failed ({_reason(error)}); "
+            f"get {url} and save it as {target}"
         ) from error
+    finally:
+        logger.disabled = was_disabled
     return target
 
 
-def _download_patiently(remote: Remote, file: Path) -> None:
-    for pause in PAUSES:
-        try:
-            return _download(remote, file)
-        except PASSING_FAULTS:
-            time.sleep(pause)
-    return _download(remote, file)
-
-
-def _download(remote: Remote, file: Path) -> None:
-    with requests.get(remote.url, stream=True, timeout=30) as response, file.open("wb") as stream:
-        if (status := response.status_code) == 202:
-            raise ServerBusyError("the server answered 202, and has not got the file ready")
-        if status != 200:
-            fault = ServerBusyError if status in (408, 429) or status >= 500 else OSError
-            raise fault(f"the server answered {status}")
+def _download(url: str, file: str, _: pooch.Pooch) -> None:
+    """One attempt, with a progress bar. pooch repeats it, and checks what arrives."""
+    with requests.get(url, stream=True, timeout=30) as response, Path(file).open("wb") as stream:
+        if response.status_code != 200:  # figshare answers 202 while it gets a file ready
+            raise requests.HTTPError(f"the server answered {response.status_code}")
         length = response.headers.get("Content-Length", "")
-        total = int(length) if length.isdecimal() else None
-        with task(f"Downloading {remote.name}", total) as advance:
+        with task("Downloading", int(length) if length.isdecimal() else None) as advance:
             for block in response.iter_content(2**16):
                 advance(stream.write(block))
-    if not _has_checksum(file, remote.checksum):
-        raise OSError("what arrived has the wrong checksum")
 
 
-def _has_checksum(file: Path, checksum: str) -> bool:
-    algorithm, expected = checksum.split(":")
-    return pooch.file_hash(str(file), algorithm) == expected
-
-
-def _reason(error: OSError) -> str:
+def _reason(error: OSError | ValueError) -> str:
+    if not isinstance(error, OSError):
+        return "what arrived has the wrong checksum"
     # The text of a network error runs to several lines, so its name stands in for it.
-    return type(error).__name__ if isinstance(error, requests.RequestException) else cause(error)
+    is_ours = isinstance(error, requests.HTTPError)
+    is_network = isinstance(error, requests.RequestException) and not is_ours
+    return type(error).__name__ if is_network else cause(error)
 
 
 def unpack(archive: Path, folder: Path) -> None:

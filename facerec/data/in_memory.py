@@ -1,6 +1,5 @@
 """The images that a program hands over, in any form, as one source."""
 
-import math
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from facerec.data.orientation import evident_shape, flattened_shape
 from facerec.data.sources import ArraySource, PictureSource, Source
 from facerec.errors import FacerecError
 from facerec.files import protect
@@ -51,38 +51,13 @@ def source_of(images: Images, size: Any = None, *, for_model: bool = False) -> S
 
 def as_stack(images: np.ndarray, size: Size | None = None) -> np.ndarray:
     """(N, H, W) or (N, H, W, channels), from either or from a design matrix."""
-    if images.ndim == 2 and (shape := _shape_of_rows(images, size)):
+    if images.ndim == 2 and (shape := flattened_shape(images, size)):
         return images.reshape(-1, *shape)
     if images.ndim == 3 or (images.ndim == 4 and images.shape[3] in CHANNELS):
         return images
     raise FacerecError(
         f"the images have shape {images.shape}; give (N, height, width), or rows and their size"
     )
-
-
-def _shape_of_rows(rows: np.ndarray, size: Size | None) -> tuple[int, int] | None:
-    if size and size[0] * size[1] == rows.shape[1]:
-        return size[::-1]
-    side = math.isqrt(rows.shape[1])
-    square = (side, side) if side**2 == rows.shape[1] else None
-    return _evident_shape(rows) or square
-
-
-def _evident_shape(rows: np.ndarray) -> tuple[int, int] | None:
-    """In a flattened image, each pixel is most like the one that lies a line further on."""
-    from facerec.subspace.denoising.models.patches import find_shape
-
-    if rows.dtype.kind not in "iuf" or len(rows) < 2:
-        return None
-    shape = find_shape(rows[:200])
-    if shape and max(shape) <= 2 * min(shape):
-        return shape
-    # Small squares give too little evidence for that search, but there is only one width to try.
-    if (side := math.isqrt(rows.shape[1])) < 4 or side**2 != rows.shape[1]:
-        return None
-    values = rows[:200].astype(float)
-    below, aside = (np.abs(values[:, lag:] - values[:, :-lag]).mean() for lag in (side, side // 2))
-    return (side, side) if below < 0.7 * aside else None
 
 
 def _is_picture(item: object) -> bool:
@@ -138,7 +113,7 @@ def _for_model(array: np.ndarray, size: Size) -> np.ndarray:
     width, height = size
     if array.ndim == 3 and array.shape[2] in CHANNELS and array.shape[1:] != (height, width):
         return array[np.newaxis]  # one colour image, and not many that are 3 pixels wide
-    if array.ndim != 2 or array.shape[1] == width * height or _evident_shape(array):
+    if array.ndim != 2 or array.shape[1] == width * height or evident_shape(array):
         return array
     stretch = array.shape[1] * height / (array.shape[0] * width)
     if abs(array.shape[1] - width * height) <= 1 or not 1 / MOST_STRETCH <= stretch <= MOST_STRETCH:

@@ -13,9 +13,9 @@ import numpy as np
 from facerec.data.collection import Collection
 from facerec.data.dataset import Dataset
 from facerec.data.default_preparation import choose_preparation
+from facerec.data.formats import holds_data_files, holds_images, read_path
 from facerec.data.formats.folders import images_under
-from facerec.data.formats.options import ReadOptions
-from facerec.data.formats.registry import holds_data_files, holds_images, read_path
+from facerec.data.formats.image_arrays import ReadOptions
 from facerec.data.labels import coded, composed
 from facerec.data.named import NAMED_SETS, NamedSet
 from facerec.errors import FacerecError, warn

@@ -48,20 +48,20 @@ def _handwriting() -> Collection:
 
 
 def _lfw() -> Collection:
-    from facerec.data.download import Remote, data_home, fetch, unpack
+    from facerec.data.download import data_home, fetch, unpack
 
     folder = data_home() / "lfw_funneled"
     if not folder.is_dir():
-        unpack(fetch(Remote("lfw-funneled.tgz", LFW_URL, LFW_CHECKSUM), data_home()), folder)
+        unpack(fetch(LFW_URL, LFW_CHECKSUM, data_home() / "lfw-funneled.tgz"), folder)
     return read_folder(folder)
 
 
 def _fashion_mnist() -> Collection:
-    from facerec.data.download import Remote, data_home, fetch
+    from facerec.data.download import data_home, fetch
 
     folder = data_home() / "fashion-mnist"
     for name, checksum in FASHION_CHECKSUMS.items():
-        fetch(Remote(name, FASHION_URL + name, checksum), folder)
+        fetch(FASHION_URL + name, checksum, folder / name)
     return read_idx(*idx_files_in(folder))
 
 

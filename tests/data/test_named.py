@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from facerec import FacerecError, Recognizer, load_dataset
-from facerec.data import download, named
+from facerec.data import named
 
 MNIST_MD5 = {
     "train-images-idx3-ubyte.gz": "6bbc9ace898e44ae57da46a324031adb",
@@ -107,7 +107,7 @@ def server(tmp_path, monkeypatch, idx):
         monkeypatch.setattr(named, "LFW_CHECKSUM", f"sha256:{digest}")
         sums = {name: f"md5:{hashlib.md5(fashion[name]).hexdigest()}" for name in fashion}
         monkeypatch.setattr(named, "FASHION_CHECKSUMS", sums)
-        monkeypatch.setattr(download, "PAUSES", (0, 0))
+        monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=lambda _: None))
         threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
         yield SimpleNamespace(files=files, asked=asked, faults=faults, home=tmp_path / "home")
         http.shutdown()
@@ -133,8 +133,9 @@ def test_a_failed_download_says_which_file_to_put_where(server, content, reason)
     assert list(server.home.iterdir()) == []
 
     target.write_bytes(good)
+    server.asked.clear()
     assert len(load_dataset("lfw")) == 70
-    assert len(server.asked) == 1
+    assert not server.asked
 
 
 @pytest.mark.parametrize("fault", [202, 429, 503, "hang up", "break off"])
@@ -145,7 +146,7 @@ def test_a_passing_fault_is_tried_again(server, fault):
 
 def test_a_file_that_is_not_ready_is_not_called_damaged(server):
     server.faults += [202] * 3
-    with pytest.raises(FacerecError, match="answered 202, and has not got the file ready"):
+    with pytest.raises(FacerecError, match="the server answered 202"):
         load_dataset("lfw")
 
 

@@ -12,7 +12,7 @@ from facerec.data.disk import DiskStack, Extent
 from facerec.data.formats.folders import entries
 from facerec.data.formats.image_arrays import ImageSet, as_collection, check_shape
 from facerec.data.labels import labels_of
-from facerec.data.parsing.binary import (
+from facerec.data.streams import (
     Stream,
     check_claim,
     check_length,

@@ -1,6 +1,7 @@
 """What the files that hold many images share: shapes, labels and the split."""
 
 import math
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -9,13 +10,33 @@ import numpy as np
 
 from facerec.data.collection import Collection
 from facerec.data.disk import DiskStack, joined
-from facerec.data.formats.options import COLUMNS, ROWS
-from facerec.data.formats.orientation import SMALLEST_SIDE, lie_sideways
 from facerec.data.in_memory import as_stack
+from facerec.data.orientation import flattened_shape, lie_sideways
 from facerec.data.sources import ArraySource, on_one_scale
 from facerec.errors import FacerecError, warn
 from facerec.imaging.geometry import Size
 from facerec.limits import MAX_IMAGE_PIXELS, MAX_IMAGES
+
+ROWS, COLUMNS = "rows", "columns"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    size: Size | None = None  # of images that are stored as rows and are not square
+    label_regex: str | None = None  # finds the label in the name of each file of a folder
+    encoding: str | None = None  # of a list or a table of pixels
+    variable: str | None = None  # the array that holds the images
+    label_variable: str | None = None  # the array that holds the labels
+    pixel_order: str | None = None  # whether an image is stored row by row or column by column
+
+    def __post_init__(self) -> None:
+        if self.pixel_order not in (None, ROWS, COLUMNS):
+            raise FacerecError(f"the pixel order is {self.pixel_order!r}; give rows or columns")
+
+    @property
+    def stored_size(self) -> Size | None:
+        """The width and height of an image as it is stored, before it is turned upright."""
+        return self.size[::-1] if self.size and self.pixel_order == COLUMNS else self.size
 
 
 class ImageSet(NamedTuple):
@@ -89,18 +110,20 @@ def check_shape(shape: tuple[int, ...]) -> None:
         )
 
 
-def shape_of(pixels: int, size: Size | None) -> tuple[int, int] | None:
-    """(H, W) for so many pixels in a row: a square, or else the size that the user gave."""
-    if (side := math.isqrt(pixels)) ** 2 == pixels and side >= SMALLEST_SIDE:
-        return side, side
-    return size[::-1] if size and math.prod(size) == pixels else None
-
-
-def no_shape(pixels: int) -> FacerecError:
-    return FacerecError(
-        f"has {pixels:,} values an image, which make no square picture; "
-        "give the images' width and height with --size WxH"
-    )
+def unflattened(path: Path, rows: np.ndarray, size: Size | None) -> np.ndarray:
+    """(N, H, W) from one image in each row. A width that took a guess is announced."""
+    pixels = rows.shape[1]
+    if (shape := flattened_shape(rows, size)) is None:
+        raise FacerecError(
+            f"has {pixels:,} values an image, which make no square picture; give the images' "
+            "width and height with --size WxH. A table of measurements is for facerec pca"
+        )
+    if shape[0] != shape[1] and shape[::-1] != size:
+        warn(
+            f"{path}: the {pixels:,} pixels of an image are read as {shape[0]} lines of "
+            f"{shape[1]}; if that is wrong, give --size WxH"
+        )
+    return rows.reshape(-1, *shape)
 
 
 def checked_stack(images: np.ndarray) -> np.ndarray:

@@ -9,18 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facerec.data.collection import Collection
-from facerec.data.formats.options import ReadOptions
+from facerec.data.formats.image_arrays import ReadOptions
 from facerec.data.labels import as_labels
-from facerec.data.parsing.binary import naming_the_file
-from facerec.data.parsing.separators import find_separator, split_line
-from facerec.data.parsing.text import first_lines, read_lines
 from facerec.data.sources import PictureSource
+from facerec.data.streams import first_lines, naming_the_file, read_lines
+from facerec.data.tables.delimited import Delimited
 from facerec.errors import FacerecError
 from facerec.imaging.decoding import SUFFIXES
 from facerec.limits import MAX_TEXT_BYTES
 
 MAX_HEADING_ROWS = 50
-MAX_LINE_LENGTH = 10_000
 LABEL_HEADINGS = ("label", "class", "person", "subject", "name")  # in order of preference
 IMAGE_NAME = re.compile(rf"\w({'|'.join(map(re.escape, sorted(SUFFIXES)))})\b", re.IGNORECASE)
 SPACED_ENTRY = re.compile(rf"\S*{IMAGE_NAME.pattern} +\S+ *", re.IGNORECASE)
@@ -32,7 +30,7 @@ class ListLine(NamedTuple):
 
 
 class ListLayout(NamedTuple):
-    separator: str
+    text: Delimited
     first_entry: int  # the rows before it are titles and a header
     path_column: int
 
@@ -50,14 +48,14 @@ def read_list(files: list[Path], options: ReadOptions) -> Collection:
         lines = read_lines(path, MAX_TEXT_BYTES, options.encoding)
         if (layout := _layout(path, lines)) is None:
             raise FacerecError(f"is not DATA: {_why_no_list(lines)}")
-        images, labels = zip(*_entries(path, lines, layout), strict=True)
+        images, labels = zip(*_entries(path, layout), strict=True)
         return Collection(PictureSource(images), as_labels(labels), read_from=[path])
 
 
-def _entries(path: Path, lines: list[str], layout: ListLayout) -> Iterator[tuple[Path, str]]:
-    separator, first, path_column = layout
-    rows = list(_rows(path, lines, separator))
-    fault = f"should hold an image's path and a label, with {separator!r} between them"
+def _entries(path: Path, layout: ListLayout) -> Iterator[tuple[Path, str]]:
+    text, first, path_column = layout
+    rows = list(_rows(path, text))
+    fault = f"should hold an image's path and a label, with {text.separator!r} between them"
     for number, cells in rows[:first]:
         if any(_looks_like_path(path, cell) for cell in cells.values()):
             raise FacerecError(f"line {number} {fault}")
@@ -83,14 +81,14 @@ def _why_no_list(lines: list[str]) -> str:
 def _layout(path: Path, lines: list[str]) -> ListLayout | None:
     """The entries start at the first row that has an image and another cell."""
     # A wrong separator can cut out something that ends in .jpg, but hardly an existing file.
-    separator = find_separator(lines, lambda cell: _is_file(path, cell))
+    text = Delimited.of(lines, lambda cell: _is_file(path, cell))
     start = lines[:MAX_HEADING_ROWS]
-    if separator not in "".join(start) and any(map(SPACED_ENTRY.fullmatch, start)):
-        separator = " "  # none of its files exists, which is the fault to report
-    for at, (_, cells) in enumerate(islice(_rows(path, lines, separator), MAX_HEADING_ROWS)):
+    if text.separator not in "".join(start) and any(map(SPACED_ENTRY.fullmatch, start)):
+        text = Delimited(lines, " ")  # none of its files exists, which is the fault to report
+    for at, (_, cells) in enumerate(islice(_rows(path, text), MAX_HEADING_ROWS)):
         for column, cell in cells.items():
             if len(cells) > 1 and (Path(cell).suffix.lower() in SUFFIXES or _is_file(path, cell)):
-                return ListLayout(separator, at, column)
+                return ListLayout(text, at, column)
     return None
 
 
@@ -106,12 +104,10 @@ def _label_column(
     return min(entry.keys() - {path_column}), set()
 
 
-def _rows(path: Path, lines: list[str], separator: str) -> Iterator[ListLine]:
-    for number, line in enumerate(lines, start=1):
-        if len(line) > MAX_LINE_LENGTH:
-            raise FacerecError(f"line {number} is too long for a path and a label")
-        cells = {column: cell for column, cell in enumerate(split_line(line, separator)) if cell}
-        if cells and not _is_comment(path, list(cells.values())):
+def _rows(path: Path, text: Delimited) -> Iterator[ListLine]:
+    for number, written in text.rows():
+        cells = {column: cell for column, cell in enumerate(written) if cell}
+        if not _is_comment(path, list(cells.values())):
             yield ListLine(number, cells)
 
 

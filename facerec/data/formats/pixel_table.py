@@ -1,61 +1,109 @@
 """A text table with one image a line, as Kaggle's digits and the USPS digits come."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from facerec.data.collection import Collection
 from facerec.data.formats.folders import entries
-from facerec.data.formats.image_arrays import ImageSet, as_collection, checked_stack, shape_of
-from facerec.data.formats.options import ReadOptions
-from facerec.data.formats.pixel_columns import (
-    FirstRow,
-    find_columns,
-    find_first_row,
-    is_blank,
-    number,
-    shape_before_one_hot,
-    split,
+from facerec.data.formats.image_arrays import (
+    ImageSet,
+    ReadOptions,
+    as_collection,
+    checked_stack,
+    unflattened,
 )
 from facerec.data.labels import as_labels, labels_of
-from facerec.data.parsing.binary import is_gzipped, naming_the_file
-from facerec.data.parsing.text import first_lines, read_lines
-from facerec.errors import FacerecError, warn
+from facerec.data.orientation import square_shape
+from facerec.data.streams import first_lines, naming_the_file, read_lines
+from facerec.data.tables.delimited import SEPARATORS, Delimited, Row, quote, split_line
+from facerec.data.tables.layout import filled_width, fits
+from facerec.data.tables.spelling import POINT, is_number
+from facerec.errors import FacerecError, some, warn
+from facerec.imaging.geometry import Size
 from facerec.limits import MAX_PIXEL_TABLE_BYTES
 from facerec.progress import track
+from facerec.subspace.blocks import slices
 
 BLOCK_CELLS = 2**20
+LEAST_WIDTH, MAX_WIDTH = 16, 2**20 + 16
 SURE_WIDTH = 256  # a narrower table of whole numbers may well be a survey
+MAX_ONE_HOT = 100
+MAX_HEADING_LINES, MAX_BLANK_LINES = 50, 10_000
 TABLE_NAME = re.compile(r"(.*[-_.])?(train|test)(\.(csv|tsv|txt))?(\.gz)?", re.IGNORECASE)
+LABEL_HEADINGS = ("label", "labels", "class", "target", "digit", "y", "person", "subject", "name")
+ROW_NUMBER_HEADING = re.compile(r"|(image|row)?[ _]?id|index|row|unnamed: 0|usage")
+PIXEL_PATTERN = re.compile(r"(pixel|pix|px)[ _.-]?#([ _.x-]#)?|#x#")
+DIGITS = re.compile(r"[0-9]{1,9}")
+
+
+@dataclass(frozen=True)
+class Start:
+    """The first wide row of a table, which titles and remarks may precede."""
+
+    text: Delimited
+    number: int
+    cells: list[str]
+
+    @cached_property
+    def is_header(self) -> bool:
+        numbers = list(filter(is_number, self.cells))
+        # pandas names the columns of a bare array 0, 1, 2, ...
+        counts = any(all(cell == str(at) for at, cell in enumerate(numbers, by)) for by in (0, 1))
+        return counts or 2 * len(numbers) < len(self.cells)
+
+    @property
+    def names_pixels(self) -> bool:
+        return self.is_header and bool(PIXEL_PATTERN.fullmatch(_usual_pattern(self.cells)))
+
+
+@dataclass(frozen=True)
+class Body:
+    """The rows under the header. Columns that may hold labels are kept as text."""
+
+    line_numbers: list[int]
+    values: np.ndarray  # (N, columns), as bytes if they fit; 0 in the columns of text
+    texts: dict[int, list[str]]
+
+    def numbers(self, columns: list[int]) -> np.ndarray:
+        """(N, len(columns)). A cell that is no number is an error."""
+        values = self.values[:, columns]
+        for column in self.texts.keys() & columns:
+            parsed = _compact(_as_numbers(self.texts[column]))
+            if np.isnan(parsed).any():
+                at = int(np.isnan(parsed).argmax())
+                raise _no_grey_level(self.line_numbers[at], column, self.texts[column][at])
+            values = values.astype(np.result_type(values, parsed), copy=False)
+            values[:, columns.index(column)] = parsed
+        return values
 
 
 def could_be_pixel_table(path: Path) -> bool:
-    return _first_row(path) is not None
+    with naming_the_file(path, "table"):
+        return _find_start(first_lines(path)) is not None
 
 
 def is_pixel_table(path: Path) -> bool:
     """True only beyond doubt, so that an analyst's table is not taken for images."""
-    if (start := _first_row(path)) is None:
-        return False
-    if start.names_pixels or is_gzipped(path):
-        return True
-    width = len(start.cells)
-    if start.is_header or width < SURE_WIDTH:
-        return False
-    inner = start.cells[1:-1]
-    are_levels = all(len(cell) <= 3 and cell.isdecimal() and int(cell) <= 255 for cell in inner)
-    are_usps = width == 257 and any(re.fullmatch(r"-1(\.0+)?", cell) for cell in inner)
-    if set(map(number, start.cells)) == {0, 1} and shape_before_one_hot([start.cells], None):
-        return True
-    return are_usps or (are_levels and bool(shape_of(width, None) or shape_of(width - 1, None)))
-
-
-def _first_row(path: Path) -> FirstRow | None:
     with naming_the_file(path, "table"):
-        return find_first_row(first_lines(path))
+        if (start := _find_start(first_lines(path))) is None:
+            return False
+    if start.is_header or (width := len(start.cells)) < SURE_WIDTH:
+        return start.names_pixels
+    row = _as_numbers(start.cells)
+    inner = row[1:-1]
+    if set(row.tolist()) == {0, 1} and _one_hot_width(row[np.newaxis], None, width):
+        return True
+    are_usps = width == 257 and inner.min() == -1 and inner.max() <= 1
+    are_levels = _compact(inner).dtype == np.uint8
+    return are_usps or (are_levels and bool(square_shape(width) or square_shape(width - 1)))
 
 
 def pixel_tables_in(folder: Path) -> list[Path]:
@@ -79,105 +127,215 @@ def read_pixel_tables(files: list[Path], options: ReadOptions) -> Collection:
 
 
 def _read(path: Path, options: ReadOptions) -> tuple[np.ndarray, np.ndarray | None]:
-    lines = read_lines(path, MAX_PIXEL_TABLE_BYTES, options.encoding)
-    if (start := find_first_row(lines)) is None:
+    if not (start := _find_start(read_lines(path, MAX_PIXEL_TABLE_BYTES, options.encoding))):
         raise FacerecError("is not a table of pixels")
-    filled = [at for at in range(start.at + start.is_header, len(lines)) if not is_blank(lines[at])]
-    if not filled:
+    lines, size = start.text.lines, options.stored_size
+    places = range(start.number - (not start.is_header), len(lines))
+    if not (filled := [at for at in places if not _is_blank(lines[at])]):
         raise FacerecError("has a header and no images")
-    first_row = split(lines[filled[0]], start.separator)
-    if start.is_header and len(first_row) == len(start.cells) + 1:  # R names no column of row names
-        start = FirstRow(start.at, start.separator, ["", *start.cells])
-    sample = [split(lines[at], start.separator) for at in filled[:: 1 + len(filled) // 500]]
-    columns = find_columns(start, sample, options.stored_size)
-    numeric, label = [*columns.pixels, *columns.one_hot], columns.label
+    (first,) = start.text.rows_at(filled[:1])
+    if start.is_header and filled_width(first.cells) == len(start.cells) + 1:
+        start = Start(start.text, start.number, ["", *start.cells])  # R names no column of names
 
-    blocks, texts = [], []
-    for block, names in _blocks(lines, filled, start, numeric, label):
-        as_bytes = np.clip(block, 0, 255).astype(np.uint8)
-        blocks.append(as_bytes if (as_bytes == block).all() else block)
-        texts += names
-    del lines
-    values, one_hot = np.hsplit(np.concatenate(blocks), [len(columns.pixels)])
-    if columns.one_hot:
-        texts = _positions_of_ones(one_hot, filled)
-        count = len(columns.one_hot)
-        warn(f"{path}: the last {count} columns are read as marking the labels 0 to {count - 1}")
-    images = checked_stack(values.reshape(-1, *columns.shape))
-    return images, _labels(texts, filled)
+    columns = list(range(len(start.cells)))
+    pixels, label, named_size = _by_names(start.cells) if start.is_header else (columns, None, None)
+    may_hold_label = label is None and not start.names_pixels
+    body = _read_body(start, filled, pixels[1:-1] if may_hold_label else pixels)
+    texts = [] if label is None else body.texts[label]
+    if may_hold_label:
+        pixels, texts = _pixels_and_labels(path, body, pixels, size)
+    images = unflattened(path, body.numbers(pixels), named_size or size)
+    return checked_stack(images), _labels(texts, body.line_numbers)
 
 
-def _positions_of_ones(one_hot: np.ndarray, filled: list[int]) -> list[str]:
-    is_bad = (np.count_nonzero(one_hot, axis=1) != 1) | (one_hot.max(axis=1) != 1)
-    if is_bad.any():
+def _find_start(lines: list[str]) -> Start | None:
+    """Pass over titles and remarks, which are shorter than the table's lines or hold no digits."""
+    filled = (at for at, line in enumerate(lines[:MAX_BLANK_LINES]) if not _is_blank(line))
+    heading = list(islice(filled, MAX_HEADING_LINES))
+    for at in heading:
+        if max(map(lines[at].count, ",;\t|")) > MAX_WIDTH or lines[at].count(" ") > 16 * MAX_WIDTH:
+            raise FacerecError(f"line {at + 1} has over {MAX_WIDTH:,} cells, the limit")
+    text = Delimited(lines, Delimited.of([lines[at] for at in heading], is_number).separator)
+    for at in heading:
+        cells = split_line(lines[at], text.separator)
+        if sum(map(bool, map(DIGITS.search, cells))) >= LEAST_WIDTH:
+            return Start(text, at + 1, cells[: filled_width(cells)])
+    return None
+
+
+def _is_blank(line: str) -> bool:
+    """True for an empty line or a remark, but not for a line whose label is #1."""
+    return line.startswith("# ") or not line.strip(SEPARATORS + '"')
+
+
+def _read_body(start: Start, filled: list[int], numeric: list[int]) -> Body:
+    """Block by block, so that only a few lines are ever held as floats."""
+    is_numeric = np.isin(np.arange(len(start.cells)), numeric)
+    texts: dict[int, list[str]] = {column: [] for column in np.flatnonzero(~is_numeric).tolist()}
+    blocks = []
+    for part in track(slices(len(filled), 1 + BLOCK_CELLS // len(is_numeric)), "Reading the table"):
+        numbers, others = _read_block(start, filled[part], is_numeric.tolist())
+        block = np.zeros((len(numbers), len(is_numeric)), (numbers := _compact(numbers)).dtype)
+        block[:, is_numeric] = numbers
+        blocks.append(block)
+        for column, cells in zip(texts.values(), others, strict=True):
+            column += cells
+    return Body([at + 1 for at in filled], np.concatenate(blocks), texts)
+
+
+def _read_block(
+    start: Start, places: list[int], is_numeric: list[bool]
+) -> tuple[np.ndarray, list[list[str]]]:
+    """The numbers as a matrix, and the other columns."""
+    (first,) = start.text.rows_at(places[:1])
+    spare = len(first.cells) - len(is_numeric)  # a separator may end each line
+    decimal = "," if "," in "".join(compress(first.cells, is_numeric)) else "."
+    with suppress(ValueError):
+        numbers, texts = start.text.plain_columns(places, is_numeric + [False] * spare, decimal)
+        kept = is_numeric.count(False)
+        if spare >= 0 and not any(map(any, texts[kept:])):
+            return numbers, texts[:kept]
+    rows = list(start.text.rows_at(places))
+    numbers = np.array([_numbers_of_row(row, start, is_numeric) for row in rows])
+    others = (column for column, numeric in enumerate(is_numeric) if not numeric)
+    return numbers, [[row.cells[column] for row in rows] for column in others]
+
+
+def _numbers_of_row(row: Row, start: Start, is_numeric: list[bool]) -> np.ndarray:
+    if not fits(row.cells, len(start.cells)):
         raise FacerecError(
-            f"line {filled[is_bad.argmax()] + 1} should mark its label with a single 1 "
-            f"in the last {one_hot.shape[1]} columns"
-        )
-    return list(map(str, one_hot.argmax(axis=1).tolist()))
-
-
-def _blocks(
-    lines: list[str], filled: list[int], start: FirstRow, pixels: list[int], label: int | None
-) -> Iterator[tuple[np.ndarray, list[str]]]:
-    """Pixels as float32, and the labels, for some lines at a time."""
-    step = max(1, BLOCK_CELLS // len(start.cells))
-    for first in track(range(0, len(filled), step), "Reading the table"):
-        some = filled[first : first + step]
-        try:
-            yield _parse_block([lines[at] for at in some], start, pixels, label)
-        except ValueError:
-            rows = [_parse_line(lines[at], at + 1, start, pixels, label) for at in some]
-            yield np.array([row for row, _ in rows]), [name for _, name in rows]
-
-
-def _parse_block(
-    lines: list[str], start: FirstRow, pixels: list[int], label: int | None
-) -> tuple[np.ndarray, list[str]]:
-    """The fast way, for lines of plain numbers. It raises ValueError at anything else."""
-    names: list[str] = []
-
-    def keep(cell: str) -> int:
-        names.append(cell.strip())
-        return 0
-
-    others: dict[Any, Any] = dict.fromkeys(set(range(len(start.cells))) - set(pixels), len)
-    if label is not None:
-        others[label] = keep
-    options: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
-    options["delimiter"] = None if start.separator == " " else start.separator
-    values = np.loadtxt(lines, np.float32, converters=others, **options)
-    is_whole = values.shape == (len(lines), len(start.cells)) and np.isfinite(values).all()
-    if not is_whole or any('"' in name for name in names):
-        raise ValueError("not plain")
-    return values[:, pixels], names
-
-
-def _parse_line(
-    line: str, line_number: int, start: FirstRow, pixels: list[int], label: int | None
-) -> tuple[np.ndarray, str]:
-    cells = split(line, start.separator)
-    if len(cells) != len(start.cells):
-        raise FacerecError(
-            f"line {line_number} has {len(cells):,} cells, and line {start.at + 1} has "
+            f"line {row.number} has {filled_width(row.cells):,} cells, and line {start.number} has "
             f"{len(start.cells):,}"
         )
-    values = np.array([number(cells[column]) for column in pixels], np.float32)
+    values = _as_numbers(list(compress(row.cells, is_numeric)))
     if np.isnan(values).any():
-        column = pixels[int(np.isnan(values).argmax())]
+        column = np.flatnonzero(is_numeric)[np.isnan(values).argmax()]
+        raise _no_grey_level(row.number, column, row.cells[column])
+    return values
+
+
+def _as_numbers(cells: list[str]) -> np.ndarray:
+    """NaN for a cell that is no number. Grey levels have no thousands, so a comma is decimal."""
+    values = np.array(POINT.values([cell.replace(",", ".") for cell in cells]))
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        as_bytes = values.astype(np.uint8)
+        return as_bytes if (as_bytes == values).all() else values.astype(np.float32)
+
+
+def _no_grey_level(line: int, column: int, cell: str) -> FacerecError:
+    return FacerecError(f"line {line}, column {column + 1}: {quote(cell)} is not a grey level")
+
+
+def _pixels_and_labels(
+    path: Path, body: Body, columns: list[int], size: Size | None
+) -> tuple[list[int], list[str]]:
+    """Where no header says which columns are pixels, their number does."""
+    if _is_a_picture(len(columns), size):
+        return columns, []
+    if not _is_a_picture(len(columns) - 1, size):
+        if count := _one_hot_width(body.numbers(columns[-MAX_ONE_HOT:]), size, len(columns)):
+            warn(
+                f"{path}: the last {count} columns are read as marking the labels 0 to {count - 1}"
+            )
+            return columns[:-count], _positions_of_ones(body, columns[-count:])
+        return columns, []
+    label = _label_end(body, columns)
+    return [column for column in columns if column != label], body.texts[label]
+
+
+def _is_a_picture(pixels: int, size: Size | None) -> bool:
+    return bool(square_shape(pixels) or (size and math.prod(size) == pixels))
+
+
+def _one_hot_width(ends: np.ndarray, size: Size | None, width: int) -> int | None:
+    """How many columns follow the pixels, if in most rows they hold a single 1 among zeros."""
+    for count in range(2, min(MAX_ONE_HOT, ends.shape[1]) + 1):
+        if _is_a_picture(width - count, size) and _is_one_hot(ends[:, -count:]).mean() > 0.9:
+            return count
+    return None
+
+
+def _is_one_hot(rows: np.ndarray) -> np.ndarray:
+    return (np.count_nonzero(rows, axis=1) == 1) & (rows.max(axis=1) == 1)
+
+
+def _positions_of_ones(body: Body, columns: list[int]) -> list[str]:
+    marks = body.numbers(columns)
+    if not (is_right := _is_one_hot(marks)).all():
         raise FacerecError(
-            f"line {line_number}, column {column + 1}: {cells[column][:40]!r} is not a grey level"
+            f"line {body.line_numbers[is_right.argmin()]} should mark its label with a single 1 "
+            f"in the last {len(columns)} columns"
         )
-    return values, "" if label is None else cells[label]
+    return list(map(str, marks.argmax(axis=1).tolist()))
 
 
-def _labels(texts: list[str], filled: list[int]) -> np.ndarray | None:
+def _label_end(body: Body, columns: list[int]) -> int:
+    """The first column or the last: a corner pixel's values are like its neighbour's."""
+
+    def unlikeness(corner: int, neighbor: int) -> float:
+        values = _as_numbers(body.texts[corner])
+        if np.isnan(values).any():
+            return np.inf
+        return float(np.abs(np.sort(values) - np.sort(body.values[:, neighbor])).sum())
+
+    first, last = unlikeness(columns[0], columns[1]), unlikeness(columns[-1], columns[-2])
+    if max(first, last) <= 3 * min(first, last):
+        raise FacerecError(
+            "the labels could be in the first column or in the last; "
+            "add a header such as label,pixel0,pixel1,..."
+        )
+    return columns[0] if first > last else columns[-1]
+
+
+def _by_names(names: list[str]) -> tuple[list[int], int | None, Size | None]:
+    """The pixels are the columns whose names differ only in their numbers.
+
+    The label's column and the images' size follow, if the names tell them.
+    """
+    usual = _usual_pattern(names)
+    places = {
+        column: tuple(map(int, DIGITS.findall(name)))
+        for column, name in enumerate(names)
+        if _pattern(name) == usual
+    }
+    if len(set(places.values())) < max(len(places), LEAST_WIDTH):
+        raise FacerecError("its columns are not numbered as pixel0, pixel1, ... are")
+    size = None
+    if usual.count("#") == 2:  # 1x1, 1x2, ...: the row and the column
+        height, width = (len(set(numbers)) for numbers in zip(*places.values(), strict=True))
+        size = (width, height) if height * width == len(places) else None
+    others = {name.casefold(): column for column, name in enumerate(names) if column not in places}
+    return sorted(places, key=places.__getitem__), _label_column(others), size
+
+
+def _label_column(others: dict[str, int]) -> int | None:
+    if heading := next((name for name in LABEL_HEADINGS if name in others), None):
+        return others[heading]
+    names = [name for name in others if not ROW_NUMBER_HEADING.fullmatch(name)]
+    if len(names) > 1:
+        raise FacerecError(f"the labels could be in any of {some(names)}; name their column label")
+    return others[names[0]] if names else None
+
+
+def _usual_pattern(names: list[str]) -> str:
+    return Counter(map(_pattern, names)).most_common(1)[0][0]
+
+
+def _pattern(name: str) -> str:
+    return DIGITS.sub("#", name.casefold().replace("#", "?"))
+
+
+def _labels(texts: list[str], line_numbers: list[int]) -> np.ndarray | None:
     if not any(texts):
         return None
     if "" in texts:
-        raise FacerecError(f"line {filled[texts.index('')] + 1} has no label")
-    numbers = {text: number(text) for text in set(texts)}
+        raise FacerecError(f"line {line_numbers[texts.index('')]} has no label")
     # 6.0000 is 6, but 007 and 1.10 are names.
-    if all(map(float.is_integer, numbers.values())) and not all(map(str.isdecimal, numbers)):
-        return labels_of(np.array([numbers[text] for text in texts]))
+    numbers = _as_numbers(texts)
+    if (numbers % 1 == 0).all() and not all(map(str.isdecimal, texts)):
+        return labels_of(numbers)
     return as_labels(texts)

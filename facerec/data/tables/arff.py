@@ -5,8 +5,7 @@ scipy.io.arff is not used, because it refuses columns of strings and cannot loca
 
 import re
 
-from facerec.data.parsing.separators import split_line
-from facerec.data.tables.grid import Row, filled_rows
+from facerec.data.tables.delimited import Row, filled_rows, split_line
 from facerec.data.tables.layout import TableLayout
 from facerec.errors import FacerecError
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from facerec.data.tables import spelling
-from facerec.data.tables.grid import quote
+from facerec.data.tables.delimited import quote
 from facerec.data.tables.layout import ByColumn, TableLayout
 
 NUMBERS, TEXT, DATES, ROW_NAMES, EMPTY = "numbers", "text", "dates", "row names", "empty"

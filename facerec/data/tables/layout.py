@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facerec.data.tables.grid import Grid, Row, quote
+from facerec.data.tables.delimited import Row, quote
 from facerec.data.tables.spelling import (
     is_missing,
     is_number,
@@ -46,11 +46,14 @@ class TableLayout:
     by_column: ByColumn | None = None  # in place of `rows`, if the file was read column by column
 
 
-def find_layout(grid: Grid, header: bool | None, notes: list[str]) -> TableLayout:
-    if not grid.rows:
+def find_layout(
+    rows: list[Row], separator: str | None, header: bool | None, notes: list[str]
+) -> TableLayout:
+    """From the rows that are not empty. A workbook has no separator."""
+    if not rows:
         raise FacerecError("the table is empty")
-    rows, shape = grid.rows, _Shape(grid.rows)
-    at = None if header is False else _find_header(grid, shape, header)
+    shape = _Shape(rows)
+    at = None if header is False else _find_header(rows, separator, shape, header)
     start = at if at is not None else _first_data_row(rows, shape)
     _note_skipped(rows[:start], "above the table", notes)
     if at is None:
@@ -72,7 +75,7 @@ def find_layout(grid: Grid, header: bool | None, notes: list[str]) -> TableLayou
         raise FacerecError("there are no rows under the header; if it is data, give --no-header")
     if sums := [row.number for row in body if _summary_label(row)]:
         notes.append(f"rows named like totals are read as data; else delete them: {some(sums, 20)}")
-    return TableLayout(names, shape.width, body, grid.separator)
+    return TableLayout(names, shape.width, body, separator)
 
 
 class _Shape:
@@ -92,7 +95,7 @@ class _Shape:
         first_lengths = Counter(len(row.cells) for row in rows[:count])
         length = max(lengths, key=lambda n: (lengths[n], first_lengths[n], n))
         # A separator at the end of each row adds no column.
-        self.width = max(_extent(row.cells) for row in rows if len(row.cells) == length)
+        self.width = max(filled_width(row.cells) for row in rows if len(row.cells) == length)
         numbers = Counter(
             index
             for cells in sample
@@ -137,20 +140,22 @@ def fits(cells: list[str], width: int) -> bool:
     return len(cells) >= width and not any(cells[width:])
 
 
-def _extent(cells: list[str]) -> int:
-    extent = len(cells)
-    while extent and not cells[extent - 1]:
-        extent -= 1
-    return extent
+def filled_width(cells: list[str]) -> int:
+    width = len(cells)
+    while width and not cells[width - 1]:
+        width -= 1
+    return width
 
 
 def _first_data_row(rows: list[Row], shape: _Shape) -> int:
     return next((at for at, row in enumerate(rows) if not shape.is_remark(row)), 0)
 
 
-def _find_header(grid: Grid, shape: _Shape, required: bool | None) -> int | None:
+def _find_header(
+    rows: list[Row], separator: str | None, shape: _Shape, required: bool | None
+) -> int | None:
     """The row with the most names above the first complete row of numbers, else a row of years."""
-    rows, top = grid.rows, grid.rows[:SAMPLE_ROWS]
+    top = rows[:SAMPLE_ROWS]
     complete = next((at for at, row in enumerate(top) if shape.is_complete(row)), len(top) - 1)
     named = [at for at in range(complete + 1) if _has_names(rows[at].cells, shape)]
     best = max(named, key=lambda at: (_rank(rows[at].cells, shape.width), at), default=None)
@@ -164,7 +169,7 @@ def _find_header(grid: Grid, shape: _Shape, required: bool | None) -> int | None
     if _is_a_scale(rows[first:][:SAMPLE_ROWS], shape):
         raise _names_or_data(rows[first])
     # Several cells straight above the data are a header of the wrong width, not a title.
-    is_split = first > 0 and grid.separator != " " and _extent(rows[first - 1].cells) > 1
+    is_split = first > 0 and separator != " " and filled_width(rows[first - 1].cells) > 1
     return first - 1 if is_split and rows[first - 1].number + 1 == rows[first].number else None
 
 

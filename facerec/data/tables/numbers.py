@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from facerec.data.tables.columns import Column
-from facerec.data.tables.grid import quote
+from facerec.data.tables.delimited import quote
 from facerec.data.tables.spelling import UNIT, StoredColumn, is_formula, is_missing, is_plain
-from facerec.errors import FacerecError
+from facerec.errors import FacerecError, some
 
 
 def find_decimal(
@@ -32,7 +33,7 @@ def find_decimal(
     )
     if cells := doubtful[thousands] or ([] if is_decided else doubtful[decimal]):
         column, at = cells[0]
-        found = f"{locate(column, row_numbers[at])}: {quote(column.cells[at])}"
+        found = f"{_locate(column, row_numbers[at])}: {quote(column.cells[at])}"
         if not is_decided:
             low, high = sorted((column.with_point[at], column.with_comma[at]), key=abs)
             raise FacerecError(f"{found} could be {low:g} or {high:g}; give --decimal . or ,")
@@ -61,11 +62,45 @@ def read_values(column: Column, decimal: str, notes: list[str]) -> np.ndarray:
     return np.where((units == usual) | (may_be_bare & (units == "")), values, np.nan)
 
 
-def locate(column: Column, row_number: int) -> str:
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    columns: list[Column]  # the D numeric ones
+    row_numbers: Sequence[int]
+    decimal: str
+    is_gap: np.ndarray  # (N, D)
+    in_fit: np.ndarray  # (D,)
+
+    def faults(self, impute: bool | None) -> np.ndarray:
+        """The gaps that spoil their rows, (N, D)."""
+        faults = self.is_gap & self.in_fit
+        if impute:  # but not a mistyped number, nor a whole row, which may be no data at all
+            has_number = (~self.is_gap & self.in_fit).any(axis=1, keepdims=True)
+            for row, at in np.argwhere(faults & has_number).tolist():
+                faults[row, at] = not is_missing(self.columns[at].cells[row])
+        return faults
+
+    def error(self, faults: np.ndarray, fix: str, impute: bool | None) -> FacerecError:
+        row, at = np.argwhere(faults)[0].tolist()
+        if impute is False and is_missing(self.columns[at].cells[row]):
+            fix += "; --impute estimates missing numbers"
+        elif impute and (self.is_gap | ~self.in_fit)[row].all():
+            fix = "the row has no number from which to estimate it, so give --drop-missing"
+        return FacerecError(f"{self.first_of(faults)}; {fix}")
+
+    def first_of(self, cells: np.ndarray) -> str:
+        """Where the first of these cells is and what is wrong with it, and the rows of the rest."""
+        row, at = np.argwhere(cells)[0].tolist()
+        first, *later = np.array(self.row_numbers)[cells.any(axis=1)].tolist()
+        others = f" (other rows with faults: {some(later, 5)})" if later else ""
+        column = self.columns[at]
+        return f"{_locate(column, first)}: {_fault(column, row, self.decimal)}{others}"
+
+
+def _locate(column: Column, row_number: int) -> str:
     return f"row {row_number}, column {quote(column.name)}"
 
 
-def fault(column: Column, at: int, decimal: str) -> str:
+def _fault(column: Column, at: int, decimal: str) -> str:
     """Why a cell has no value."""
     cell = column.cells[at]
     if is_missing(cell):

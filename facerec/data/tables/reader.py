@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from facerec.data.formats.pickles import is_pickle, pickle_error
-from facerec.data.parsing.binary import naming_the_file
+from facerec.data.arrays.numpy_files import is_pickle, refuse_pickle
+from facerec.data.streams import naming_the_file
 from facerec.data.tables.columns import (
     NUMBERS,
     ROW_NAMES,
@@ -19,11 +19,10 @@ from facerec.data.tables.columns import (
     names_rows,
     remark_on,
 )
+from facerec.data.tables.delimited import quote
 from facerec.data.tables.file_types import read_layout
-from facerec.data.tables.gaps import Gaps
-from facerec.data.tables.grid import quote
 from facerec.data.tables.layout import ByColumn, TableLayout, fits
-from facerec.data.tables.numbers import find_decimal, read_values
+from facerec.data.tables.numbers import Gaps, find_decimal, read_values
 from facerec.errors import FacerecError, counted, some
 from facerec.files import expanded
 
@@ -64,7 +63,7 @@ def read_table(
     """
     notes: list[str] = []
     if expanded(path).is_file() and is_pickle(expanded(path)):
-        raise pickle_error(expanded(path))
+        refuse_pickle(expanded(path))
     with naming_the_file(path, "table"):
         if decimal not in (None, ".", ","):
             raise FacerecError(f"--decimal takes . or , but not {decimal!r}")

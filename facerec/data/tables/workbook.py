@@ -5,16 +5,10 @@ import re
 import warnings
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from facerec.data.tables.grid import (
-    Grid,
-    Row,
-    check_size,
-    filled_rows,
-    quote,
-)
+from facerec.data.tables.delimited import Row, check_size, filled_rows, quote
 from facerec.data.tables.spelling import Stored, is_formula, is_number
 from facerec.errors import FacerecError, cause, some
 from facerec.limits import MAX_WORKBOOK_BYTES
@@ -27,10 +21,12 @@ _UNCALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"|calcOnSave="(0|false)"')
 _BULK = re.compile(r"worksheets/[^/]+$|sharedStrings|calcChain|pivotCache|media/|charts/")
 
 
-def read_workbook(data: bytes, sheet: str | None, notes: list[str]) -> Grid:
+def read_workbook(
+    data: bytes, sheet: str | None, notes: list[str], is_value: Callable[[str], bool] = is_number
+) -> list[Row]:
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions
-            rows = _read_sheet(data, sheet, notes)
+            rows = _read_sheet(data, sheet, notes, is_value)
     except FacerecError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
@@ -39,11 +35,13 @@ def read_workbook(data: bytes, sheet: str | None, notes: list[str]) -> Grid:
         ) from error
     width = max((len(row.cells) for row in rows), default=0)
     check_size(width * len(rows), width)
-    return Grid([Row(number, cells + [""] * (width - len(cells))) for number, cells in rows], None)
+    return [Row(number, cells + [""] * (width - len(cells))) for number, cells in rows]
 
 
-def _read_sheet(data: bytes, wanted: str | None, notes: list[str]) -> list[Row]:
-    """The wanted sheet, else the first visible one with numbers in more than one row."""
+def _read_sheet(
+    data: bytes, wanted: str | None, notes: list[str], is_value: Callable[[str], bool]
+) -> list[Row]:
+    """The wanted sheet, else the first visible one with values in more than one row."""
     from openpyxl import load_workbook
 
     _check_sizes(data)
@@ -63,7 +61,7 @@ def _read_sheet(data: bytes, wanted: str | None, notes: list[str]) -> list[Row]:
         rows = filled_rows(_rows(results[title], formulas[title]))
         if not is_calculated:
             _restore_formulas(rows, formulas[title])
-        if sum(any(map(is_number, row.cells)) for row in rows[:200]) > 1:
+        if sum(any(map(is_value, row.cells)) for row in rows[:200]) > 1:
             break
     if wanted is None and len(titles) > 1:
         others = some((quote(other) for other in titles if other != title), 20)

@@ -29,7 +29,6 @@ FORMS = {
     "empty rows and columns": rows(";{};;{};\n;;;"),
     "title": "sep=;\nPhotos (.png) of 01/02/2024\n\nfile;who\n" + CLEAN,
     "comments": rows("{};{}\n#note\n# a remark; with a separator\n#faces/1.png;out"),
-    "open quote": CLEAN.replace("café", '"café'),
     "named columns": rows("x;{};;{};{n}", "name;path;note;Label;age\n"),
     "row numbers": rows('{n},{},"{}"', ",path,label\n"),
 }
@@ -83,6 +82,7 @@ def test_odd_entries_are_kept(read, text, files, labels):
         ("faces/9.png;a\n", r"9\.png: unreadable image: No such file"),
         ("faces/9.png 0\nfaces/8.png 1\n", r"9\.png: unreadable image: No such file"),
         ("faces/1.png 0\nfaces/2 b.png 1\n", "line 2 .*or a path"),
+        (CLEAN.replace("007", '"007'), "row 3 .*quotation marks"),
         (rows("{}"), "is not DATA: it names images, but no labels"),
         ("path;label", "no line names an image"),
         ("", "is not DATA: it is empty"),

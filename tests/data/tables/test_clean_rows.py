@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facerec.data.tables import delimited, read_table
+from facerec.data.tables import file_types, read_table
 from facerec.data.tables.clean_rows import FEWEST_LINES, read_clean_rows
+from facerec.data.tables.delimited import Delimited
 from facerec.errors import FacerecError
 
 ROWS = FEWEST_LINES + 37
@@ -43,7 +44,7 @@ def outcome(path, **options):
 @pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ","), ("\t", "."), (" ", ".")])
 def test_a_clean_table_is_read_the_quick_way_and_exactly(separator, mark):
     lines = ["A title", "", *lines_of(["name", "precise", "whole"], separator, mark), ""]
-    data = read_clean_rows(lines, separator, None, None, []).by_column
+    data = read_clean_rows(Delimited(lines, separator), None, None, []).by_column
     assert list(data.row_numbers) == list(range(4, ROWS + 4))
     assert data.columns[0][5] == f"Ng, A{mark} 5"
     assert data.columns[1].values.tolist() == NUMBERS[:, 0].tolist()
@@ -72,5 +73,5 @@ def test_both_ways_agree(
     path.write_text("\n".join(lines + footer), "utf-8")
     quick = outcome(path, **options)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "read_clean_rows", lambda *_: None)
+        patch.setattr(file_types, "read_clean_rows", lambda *_: None)
         assert quick == outcome(path, **options)

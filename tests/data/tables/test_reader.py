@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from facerec.data.tables import file_types, find_column, grid, read_table
+from facerec.data.tables import delimited, file_types, find_column, read_table
 from facerec.errors import FacerecError
 
 CLEAN = "größe,price,delta\n54.5,125000,-0.5\n120.25,1349000.5,1.25\n77,999,-2.75\n"
@@ -385,7 +385,11 @@ def test_a_workbook_that_claims_to_be_huge(workbook):
 
 @pytest.mark.parametrize(
     ("module", "limit"),
-    [(file_types, "MAX_TABLE_BYTES"), (grid, "MAX_TABLE_CELLS"), (grid, "MAX_TABLE_COLUMNS")],
+    [
+        (file_types, "MAX_TABLE_BYTES"),
+        (delimited, "MAX_TABLE_CELLS"),
+        (delimited, "MAX_TABLE_COLUMNS"),
+    ],
 )
 def test_limits(read, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)

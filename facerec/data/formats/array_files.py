@@ -6,25 +6,26 @@ from pathlib import Path
 
 import numpy as np
 
+from facerec.data.arrays.variables import ArrayFile, Variable, read_array_file
 from facerec.data.collection import Collection
-from facerec.data.formats.arrays.roles import Roles, are_counts, find_roles, one_hot_rows
-from facerec.data.formats.arrays.variables import ArrayFile, Variable, read_array_file
+from facerec.data.formats.array_roles import Roles, are_counts, find_roles, one_hot_rows
 from facerec.data.formats.image_arrays import (
+    COLUMNS,
+    ROWS,
     ImageSet,
+    ReadOptions,
     as_collection,
     check_shape,
     checked_stack,
-    no_shape,
-    shape_of,
+    unflattened,
 )
-from facerec.data.formats.options import COLUMNS, ROWS, ReadOptions
-from facerec.data.formats.orientation import line_length, rougher_end
 from facerec.data.in_memory import CHANNELS
 from facerec.data.labels import labels_of
-from facerec.data.parsing.binary import naming_the_file
+from facerec.data.orientation import Shape, evident_shape, rougher_end, square_shape
+from facerec.data.streams import naming_the_file
 from facerec.errors import FacerecError, warn
 from facerec.imaging.geometry import Size
-from facerec.limits import MAX_IMAGES
+from facerec.limits import MAX_IMAGES, MAX_UNPACKED_BYTES
 
 OLIVETTI_SHAPE, OLIVETTI_PHOTOS = (4096, 400), 10
 YALE_PEOPLE, YALE_PHOTOS = 15, 11
@@ -34,7 +35,7 @@ ONE_TO_TEN = {str(number) for number in range(1, 11)}
 def read_images(files: list[Path], options: ReadOptions) -> Collection:
     (path,), sets, presumed_order = files, [], None
     with naming_the_file(path, "array file"):
-        file = read_array_file(path)
+        file = read_array_file(path, MAX_UNPACKED_BYTES, MAX_IMAGES, options.variable)
         for half, roles in find_roles(path, file, options).items():
             first = next(iter(roles.images.values()))
             images, labels = _images_and_labels(path, file, roles, options.size)
@@ -44,7 +45,7 @@ def read_images(files: list[Path], options: ReadOptions) -> Collection:
             if images.ndim == 2:
                 presumed_order = _presumed_order(file, first)
                 options = _with_order_of_size(options, images, presumed_order)
-                images = _unflattened(path, first, images, options.stored_size)
+                images = unflattened(path, images, options.stored_size)
             name = f"{path.name}:{half}" if half else path.name
             sets.append(ImageSet(name, checked_stack(images), labels, (path,)))
     collection = as_collection(sets, options.pixel_order, presumed_order)
@@ -145,8 +146,8 @@ def _image_axis(
         return -1
     flat_tests = (
         lambda axis: size is not None and stacks[axis].shape[1] == math.prod(size),
-        lambda axis: line_length(stacks[axis]) is not None,
-        lambda axis: shape_of(stacks[axis].shape[1], None) is not None,
+        lambda axis: evident_shape(stacks[axis]) is not None,
+        lambda axis: square_shape(stacks[axis].shape[1]) is not None,
     )
     picture_tests = (
         lambda axis: stacks[axis].shape[2:0:-1] == size,
@@ -166,7 +167,7 @@ def _run_along_last_axis(values: np.ndarray, size: Size | None) -> bool:
     if values.ndim == 2:
         if size and math.prod(size) in values.shape:
             return math.prod(size) != values.shape[1]
-        return line_length(values) is None and line_length(values.T) is not None
+        return evident_shape(values) is None and evident_shape(values.T) is not None
     if values.shape[-1] <= 28:  # in small digits, a pixel differs much from its neighbour
         return False
     # The last axis must be rougher than both others, since the frames of a film are alike too.
@@ -188,20 +189,7 @@ def _with_order_of_size(
     if options.pixel_order or not options.size or math.prod(options.size) != rows.shape[1]:
         return options
     width, height = options.size
-    if shape_of(rows.shape[1], None):
+    if width == height:
         return options
-    orders: dict[int | None, str] = {width: ROWS, height: COLUMNS}
-    return replace(options, pixel_order=orders.get(line_length(rows), presumed))
-
-
-def _unflattened(path: Path, variable: Variable, rows: np.ndarray, size: Size | None) -> np.ndarray:
-    pixels = rows.shape[1]
-    if (shape := shape_of(pixels, size)) is None:
-        if (length := line_length(rows)) is None:
-            raise FacerecError(f"{variable} {no_shape(pixels)}")
-        shape = pixels // length, length
-        warn(
-            f"{path}: the {pixels:,} pixels of an image are read as {shape[0]} lines of {length}; "
-            "if that is wrong, give --size WxH"
-        )
-    return rows.reshape(-1, *shape)
+    orders: dict[Shape | None, str] = {(height, width): ROWS, (width, height): COLUMNS}
+    return replace(options, pixel_order=orders.get(evident_shape(rows), presumed))

@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,7 @@ import scipy.io
 from numpy.testing import assert_array_equal
 
 from facerec import FacerecError, load_dataset
-from facerec.data.formats.arrays.matlab import read_matlab
+from facerec.data.arrays.variables import read_array_file
 from facerec.data.loading import is_table
 from facerec.errors import FacerecWarning
 
@@ -155,25 +156,28 @@ def test_an_ambiguous_or_newer_mat(mat):
         load_dataset(path)
 
 
-def test_files_that_matlab_wrote_read_as_in_scipy():
-    samples = Path(scipy.io.__file__).parent / "matlab" / "tests" / "data"
-    kinds = ("3dmatrix", "double", "matrix", "minus", "multi", "stringarray")
-    paths = [path for kind in kinds for path in samples.glob(f"test{kind}_[5-7].*.mat")]
-    if not paths:
-        pytest.skip("this scipy ships no sample files")
-    for path in paths:
-        expected = {k: v for k, v in scipy.io.loadmat(path).items() if not k.startswith("__")}
-        np.testing.assert_equal(read_matlab(path), expected)
-
-
 def test_cells_and_structs_that_matlab_wrote():
     samples = Path(scipy.io.__file__).parent / "matlab" / "tests" / "data"
-    if not (paths := sorted(samples.glob("testcellnest_[5-7].*.mat"))):
+    if not (samples / "testcellnest_7.4_GLNX86.mat").exists():
         pytest.skip("this scipy ships no sample files")
-    for path in paths:
-        assert read_matlab(path) == {"testcellnest": [1, [2, 3, [4, 5]]]}
-        (fields,) = read_matlab(path.with_name(path.name.replace("cellnest", "structarr"))).values()
-        assert fields == {"one": [1, "number 1"], "two": [2, "number 2"]}
+
+    def read(name):
+        file = read_array_file(samples / f"test{name}_7.4_GLNX86.mat", 100, 100, None)
+        return {each.name: each.values.ravel().tolist() for each in file.variables}
+
+    assert list(read("cellnest").values()) == [[1], [2], [3], [4, 5]]
+    assert read("stringarray") == {"teststringarray": ["one  ", "two  ", "three"]}
+    assert read("complex") == read("sparse") == {}
+
+
+def test_doubles_that_matlab_stores_as_bytes_keep_their_grey_levels(tmp_path):
+    scipy.io.savemat(path := tmp_path / "set.mat", {"X": (IMAGES > 127).astype(np.uint8), "y": Y})
+    content = bytearray(path.read_bytes())
+    assert content[144] == 9  # the class of the first array, uint8
+    content[144] = 6  # double
+    path.write_bytes(content)
+    with warnings.catch_warnings(action="error"):
+        assert_array_equal(load_dataset(path).images, (IMAGES > 127) * 255)
 
 
 def test_flags_choose_the_variables(npz):

@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facerec.data.formats.arrays.variables import ArrayFile, Variable, listed
-from facerec.data.formats.options import ReadOptions
+from facerec.data.arrays.variables import ArrayFile, Variable, by_preference, listed
+from facerec.data.formats.image_arrays import ReadOptions
 from facerec.errors import FacerecError, warn
 
 # In order of preference.
 IMAGE_NAMES = ("images", "image", "imgs", "faces", "x", "fea", "data")
 LABEL_NAMES = ("labels", "label", "y", "gnd", "target", "targets")
 NUMBERED = re.compile(r"(?!arr_)(.*?)\{?([0-9]+)\}?")  # train7 or people{7}, but not numpy's arr_7
-SPLIT_WORDS = re.compile(r"(train(ing)?|test(ing)?)([-_ ]?set)?|[-_ ]")
 
 
 class Roles(NamedTuple):
@@ -43,13 +42,6 @@ def find_roles(path: Path, file: ArrayFile, options: ReadOptions) -> dict[str, R
     if unread := [v for v in others if _could_be_images(v) and "val" in v.name.lower()]:
         warn(f"{path}: only the training and test sets are read, and not {listed(unread)}")
     return {word: _roles(half, labels, file.is_matlab) for word, half in halves.items()}
-
-
-def by_preference(variables: list[Variable], names: tuple[str, ...]) -> list[Variable]:
-    """Those that have the best of these names: train/data and x_train count as data and x."""
-    bare = [SPLIT_WORDS.sub("", re.split(r"[./]", v.name.lower())[-1]) for v in variables]
-    best = next((name for name in names if name in bare), None)
-    return [variable for variable, name in zip(variables, bare, strict=True) if name == best]
 
 
 def one_hot_rows(values: np.ndarray) -> np.ndarray | None:

@@ -8,27 +8,56 @@ import math
 
 import numpy as np
 
+from facerec.data.arrays.variables import MOST_ELONGATED
 from facerec.data.disk import DiskStack
+from facerec.imaging.geometry import Size
 from facerec.subspace.sampling import spread_rows
 
+Shape = tuple[int, int]  # height, width
+
 SAMPLE_IMAGES, SAMPLE_PIXELS, FEWEST_IMAGES = 256, 2**21, 20
-SMALLEST_SIDE, MOST_ELONGATED = 4, 4  # of an image whose shape is worked out
+SMALLEST_SIDE = 4  # of an image whose shape is worked out
+CLEARLY_CLOSER = 0.85
 # Upright, the ink of MNIST, USPS and the optical digits spreads 1.3 to 1.8 times as far down as
 # across. ORL, LFW and Yale faces differ 1.5 to 4 times as much from their vertical mirror image
 # as from their horizontal one. Lying sideways, they give the reciprocals.
 CLEARLY_TALLER, CLEARLY_MORE_SYMMETRIC = 1.2, 1.4
 
 
-def line_length(rows: np.ndarray) -> int | None:
-    """The number of pixels in one line of the images that were flattened to these rows (N, P)."""
+def flattened_shape(rows: np.ndarray, size: Size | None) -> Shape | None:
+    """The shape of the images that were flattened to these rows (N, P).
+
+    It is the size that the user gave if that fits, else what the pixels show, else a square.
+    """
+    if size and math.prod(size) == rows.shape[1]:
+        return size[::-1]
+    return evident_shape(rows) or square_shape(rows.shape[1])
+
+
+def square_shape(pixels: int) -> Shape | None:
+    side = math.isqrt(pixels)
+    return (side, side) if side**2 == pixels and side >= SMALLEST_SIDE else None
+
+
+def evident_shape(rows: np.ndarray) -> Shape | None:
+    """In a flattened image, a pixel is most like the next one and the one a line further on."""
     from facerec.subspace.denoising.models.patches import find_shape
 
-    if rows.shape[1] > SAMPLE_PIXELS or (shape := find_shape(sample := _sample(rows))) is None:
+    if rows.dtype.kind not in "biuf" or len(rows) < 2 or not 0 < rows.shape[1] <= SAMPLE_PIXELS:
         return None
-    # Read along the wrong axis, labels or poses that repeat also look like lines. But only in a
-    # real image is a pixel more like the next one than like one that is half a line away.
-    near, far = (np.abs(sample[:, lag:] - sample[:, :-lag]).mean() for lag in (1, shape[1] // 2))
-    return shape[1] if near < 0.8 * far and max(shape) <= MOST_ELONGATED * min(shape) else None
+    sample = _sample(rows)
+    centred = sample - sample.mean(axis=0)
+
+    def unlikeness(lag: int) -> float:
+        return float(np.abs(centred[:, lag:] - centred[:, :-lag]).mean())
+
+    # Small squares give too little evidence for the search, but there is only one width to try.
+    for shape in filter(None, (find_shape(sample), square_shape(rows.shape[1]))):
+        # Labels or poses that repeat also look like lines, but their neighbours are not alike.
+        near, far = max(unlikeness(1), unlikeness(shape[1])), unlikeness(shape[1] // 2)
+        if near < CLEARLY_CLOSER * far and max(shape) <= MOST_ELONGATED * min(shape):
+            return shape
+    return None
 
 
 def rougher_end(values: np.ndarray) -> int | None:

@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from facerec.data.formats.arrays import hdf5, matlab, npz
-from facerec.data.formats.arrays.nesting import MAX_VARIABLES, Nested, too_many_variables
-from facerec.data.formats.orientation import MOST_ELONGATED
-from facerec.data.parsing.binary import head
+from facerec.data.arrays.guarded import Job, Nested, read_guarded
+from facerec.data.arrays.numpy_files import read_numpy
+from facerec.data.streams import head
 from facerec.errors import FacerecError, some, warn
+from facerec.limits import MAX_VARIABLES
 
+MOST_ELONGATED = 4  # of a picture, as against a matrix of flattened ones
+SPLIT_WORDS = re.compile(r"(train(ing)?|test(ing)?)([-_ ]?set)?|[-_ ]")
 SUFFIXES = (".npz", ".npy", ".mat", ".h5", ".hdf5", ".hdf")
 HDF5_START, NPY_START, MATLAB_STARTS = b"\x89HDF", b"\x93NUMPY", (b"MATLAB 5.0", b"MATLAB 7.3")
 
@@ -59,21 +62,31 @@ def starts_as_array_file(path: Path) -> bool:
     return is_npz or start.startswith((NPY_START, HDF5_START, *MATLAB_STARTS))
 
 
-def read_array_file(path: Path) -> ArrayFile:
+def read_array_file(path: Path, max_values: int, max_length: int, wanted: str | None) -> ArrayFile:
+    """The limits are those on one array and on one of its axes. `wanted` is the user's choice."""
     start, suffix = head(path, 128), path.suffix.lower()
     is_matlab = start.startswith(b"MATLAB") or (suffix == ".mat" and start[:4] != HDF5_START)
+    is_hdf5 = start.startswith((b"MATLAB 7.3", HDF5_START)) or suffix.startswith(".h")
+    if is_hdf5 and not find_spec("h5py"):
+        other_way = ", or save it in MATLAB with -v7" if is_matlab else ""
+        raise FacerecError(f"HDF5 needs the hdf5 extra: pip install h5py{other_way}")
     content: Nested
-    if start.startswith((b"MATLAB 7.3", HDF5_START)) or suffix.startswith(".h"):
-        content = hdf5.read_hdf5(path, is_matlab)
-    elif is_matlab:
-        content = matlab.read_matlab(path)
+    if is_hdf5 or is_matlab:
+        content = read_guarded(Job(path, is_hdf5, is_matlab, max_values, max_length, wanted))
     else:
-        content = dict(npz.read_npy(path) if start.startswith(NPY_START) else npz.read_npz(path))
+        content = dict(read_numpy(path))
     variables = list(islice(_flattened(path, "", content), MAX_VARIABLES + 1))
     if len(variables) > MAX_VARIABLES:
-        raise too_many_variables()
+        raise FacerecError(f"holds over {MAX_VARIABLES:,} arrays; stack the images into one")
     is_from_scipy = re.search(rb"Platform: (posix|nt)", start) is not None
     return ArrayFile(variables, is_matlab, is_matlab and not is_from_scipy)
+
+
+def by_preference(variables: list[Variable], names: tuple[str, ...]) -> list[Variable]:
+    """Those that have the best of these names: train/data and x_train count as data and x."""
+    bare = [SPLIT_WORDS.sub("", re.split(r"[./]", v.name.lower())[-1]) for v in variables]
+    best = next((name for name in names if name in bare), None)
+    return [variable for variable, name in zip(variables, bare, strict=True) if name == best]
 
 
 def listed(variables: list[Variable]) -> str:

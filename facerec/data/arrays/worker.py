@@ -1,0 +1,172 @@
+"""The program that reads one MATLAB or HDF5 file, in a process of its own. See `guarded.py`.
+
+It takes a pickled Job on standard input, and writes the pickled Answer to standard output.
+"""
+
+import faulthandler
+import math
+import pickle
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from facerec.data.arrays.guarded import Answer, Job, Nested
+from facerec.errors import FacerecError, cause
+from facerec.limits import MAX_CELLS, MAX_VARIABLES
+
+OBJECT_BYTES = 64  # roughly what Python needs for one text or reference
+MATLAB_BYTES = {"double": 8, "single": 4, "logical": 1, "char": 4, "cell": OBJECT_BYTES}
+
+
+class Claim(NamedTuple):
+    """What a file says about one of its arrays, before the array is read."""
+
+    name: str
+    shape: tuple[int, ...]
+    item_bytes: int
+
+
+def admitted(claims: list[Claim], job: Job) -> list[str]:
+    """The names of the arrays to read. One that is too large may stay only if another is wanted."""
+    names, total = [], 0
+    for name, shape, item_bytes in claims:
+        if math.prod(shape) <= job.max_values and max(shape, default=0) <= job.max_length:
+            names.append(name)
+            total += math.prod(shape) * item_bytes
+        elif job.wanted is None or job.wanted.replace("/", ".") == name.replace("/", "."):
+            raise FacerecError(
+                f"{name!r} ({'x'.join(map(str, shape))}) is past the limit of {job.max_values:,} "
+                f"values, or {job.max_length:,} along an axis; save a part of it"
+            )
+    if total > job.max_bytes:
+        raise FacerecError(
+            f"claims {total:,} bytes, and a file of its size may hold at most {job.max_bytes:,}"
+        )
+    return names
+
+
+def read_matlab(job: Job) -> Nested:
+    """Real arrays, texts, cells and structs, from a file of version 4 to 7."""
+    from scipy.io import loadmat, whosmat
+
+    with job.path.open("rb") as file:
+        listing = [each for each in whosmat(file) if each[2] != "sparse" and each[0][:2] != "__"]
+        if len(listing) > MAX_VARIABLES:
+            raise FacerecError(f"holds over {MAX_VARIABLES:,} arrays; stack the images into one")
+        claims = [Claim(name, shape, _item_bytes(kind)) for name, shape, kind in listing]
+        variables = {}
+        warnings.simplefilter("error", np.exceptions.ComplexWarning)
+        for name in admitted(claims, job):
+            # MATLAB stores small doubles as bytes, and mat_dtype turns them into doubles again.
+            with suppress(np.exceptions.ComplexWarning):
+                variables[name] = _plain(loadmat(file, variable_names=[name], mat_dtype=True)[name])
+    return variables
+
+
+def _item_bytes(matlab_class: str) -> int:
+    if "int" in matlab_class:
+        return np.dtype(matlab_class).itemsize
+    return MATLAB_BYTES.get(matlab_class, OBJECT_BYTES)
+
+
+def _plain(value: Any) -> Nested:
+    """From scipy's arrays of objects and of records to lists and dicts."""
+    if type(value) is not np.ndarray or not value.size:
+        return None
+    if value.dtype.kind in "biufU":
+        return value
+    if value.size > MAX_CELLS:
+        raise FacerecError(f"has a cell array of over {MAX_CELLS:,} cells, the limit")
+    if fields := value.dtype.names:  # in an array of structs, each field becomes a list
+        lists = {field: list(map(_plain, value[field].ravel("F"))) for field in fields}
+        return {field: cells[0] if value.size == 1 else cells for field, cells in lists.items()}
+    if value.dtype.kind == "O":
+        return _cell_list(list(map(_plain, value.ravel("F"))), value.shape)
+    return None
+
+
+def _cell_list(cells: list[Nested], shape: Sequence[int]) -> list[Nested]:
+    """From cells in MATLAB's order, column by column. A matrix of cells becomes a list of rows."""
+    if len(cells) == max(shape):
+        return cells
+    return [cells[row :: shape[0]] for row in range(shape[0])]
+
+
+def read_hdf5(job: Job) -> Nested:
+    """MATLAB's files of version 7.3 are HDF5 files too."""
+    import h5py
+
+    claims = []
+
+    def note(name: str, item: Any) -> None:
+        # Values that are stored in other files are passed over, as links to other files are.
+        if isinstance(item, h5py.Dataset) and item.shape is not None:
+            item_bytes = OBJECT_BYTES if item.dtype.hasobject else item.dtype.itemsize
+            if all(item.shape) and not (item.external or item.is_virtual):
+                claims.append(Claim(name, item.shape, item_bytes))
+
+    with h5py.File(job.path, "r", locking=False) as file:
+        file.visititems(note)
+        readable = {hash(file[name]) for name in admitted(claims, job)}
+        return _hdf5_item(file, readable, job.is_matlab)
+
+
+def _hdf5_item(item: Any, readable: set[int], is_matlab: bool) -> Nested:
+    import h5py
+
+    if isinstance(item, h5py.Group):
+        return None if "MATLAB_sparse" in item.attrs else _hdf5_group(item, readable, is_matlab)
+    if hash(item) not in readable:
+        return None
+    if h5py.check_string_dtype(item.dtype):
+        return np.array(item.asstr("utf-8", "backslashreplace")[...], dtype=object)
+    if is_matlab and h5py.check_ref_dtype(item.dtype):
+        cells = [_hdf5_item(item.file[cell], readable, is_matlab) for cell in item[...].flat]
+        return _cell_list(cells, item.shape[::-1])
+    if item.dtype.kind not in "biuf" or item.attrs.get("MATLAB_empty"):
+        return None
+    matlab_class = np.asarray(item.attrs.get("MATLAB_class", "")).astype(str)
+    if matlab_class == "char":  # one text a row, stored column by column
+        letters, rows = item[...].astype("<u2").tobytes().decode("utf-16-le"), item.shape[-1]
+        return np.array([letters[row::rows] for row in range(rows)])
+    values = item[...].astype(bool) if matlab_class == "logical" else item[...]
+    return values.T if is_matlab else values  # MATLAB lists its axes backwards
+
+
+def _hdf5_group(group: Any, readable: set[int], is_matlab: bool) -> Nested:
+    import h5py
+
+    fields: dict[str, Nested] = {}
+    for name in group:
+        # MATLAB keeps the content of its cells in groups with names such as #refs#.
+        if name[0] != "#" and isinstance(group.get(name, getlink=True), h5py.HardLink):
+            inner = _hdf5_item(group[name], readable, is_matlab)
+            if isinstance(inner, dict) and not is_matlab:
+                fields |= {f"{name}/{field}": value for field, value in inner.items()}
+            else:
+                fields[name] = inner
+    return fields
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler waits for the library
+    job: Job = pickle.load(sys.stdin.buffer)
+    # This ends even a library that hangs, should the first process be killed before it can.
+    faulthandler.dump_traceback_later(job.seconds_alive, exit=True)
+    try:
+        answer = Answer(read_hdf5(job) if job.is_hdf5 else read_matlab(job))
+    except FacerecError as error:
+        answer = Answer(None, str(error))
+    except Exception as error:  # a damaged file makes these libraries fail in many ways
+        answer = Answer(None, job.unreadable(cause(error)[:200]))
+    pickle.dump(answer, sys.stdout.buffer, protocol=5)
+    sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    main()
