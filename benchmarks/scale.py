@@ -95,12 +95,13 @@ def train(folder: Path) -> str:
 
 def randomized(folder: Path) -> str:
     X = matrix("orl", 20_000)
-    design = DesignMatrix(Dataset.from_arrays(X.reshape(-1, 112, 92), np.zeros(len(X))), pixels)
+    dataset = Dataset.from_arrays(X.reshape(-1, 112, 92), np.zeros(len(X)))
 
     def timed(solver: str) -> tuple[PCA, str]:
+        design = DesignMatrix(dataset, pixels, solver)
         tracemalloc.start()
         start = time.perf_counter()
-        pca = design.fit(COMPONENTS, solver)
+        pca = design.fit(COMPONENTS)
         seconds, allocated = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return pca, f"{in_seconds(seconds)} and allocates {in_megabytes(allocated)}"

@@ -10,9 +10,8 @@ from typing import Any
 
 import facerec
 from facerec.imaging.preparation import Preparation
-from facerec.recognition.matching import Match, Neighbor
+from facerec.recognition.matching import Match, Neighbor, Verdict
 from facerec.recognition.reading import DigitReading, PageReading
-from facerec.recognition.verification import Verdict
 from facerec.report.result import Result
 
 PAGE = Path(__file__).with_name("api.md")

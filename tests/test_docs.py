@@ -39,7 +39,6 @@ def test_the_notebook_runs_and_shows_its_results(tmp_path):
     assert any('class="dataframe"' in data.get("text/html", "") for data in shown)
 
 
-@pytest.mark.filterwarnings("ignore:the calibration is stale")
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

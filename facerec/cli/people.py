@@ -130,8 +130,8 @@ def verify(
 
     Example: facerec verify faces.model passport.jpg holiday.jpg
     """
+    from facerec.recognition.matching import verify
     from facerec.recognition.model_file import read_model
-    from facerec.recognition.verification import verify
 
     verdict = verify(read_model(model), first, second, false_accept, reading.levels)
     if json:
@@ -192,15 +192,13 @@ def forget(
     labels: Annotated[list[str], Argument(metavar="LABEL...", help="Whom to remove.")],
     json: options.Json = False,
 ) -> None:
-    """Remove a person's scores, thumbnails and file names from a model.
+    """Remove people from a model, which is then fitted as if it had never seen them.
 
     Example: facerec forget faces.model s7
     """
     from facerec.workflows.enroll import forget
 
-    _print_change("Removed", change := forget(model, labels), json)
-    kept = "The filters" if change["refitted"] else "The mean and the components"
-    note(f"{kept} still reflect every image trained on; train again to end that.")
+    _print_change("Removed", forget(model, labels), json)
 
 
 def _print_change(verb: str, change: dict[str, Any], as_json: bool) -> None:

@@ -1,27 +1,25 @@
 """How confident a model is of strangers, found by leaving people out of the training data."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from facerec.data.labels import renumbered
 from facerec.errors import FacerecError, warn
 from facerec.progress import track
-from facerec.recognition.heads import Gallery
+from facerec.recognition.methods.method import Targets
 from facerec.storage.stored_part import ArraySchema, StoredPart
 from facerec.subspace.discriminants import pair_cosines
 
-if TYPE_CHECKING:
-    from facerec.subspace.pca.folds import FoldPCA
-
 FEWEST_PEOPLE = 3  # one to leave out, and two to tell apart
-STRANGER_FOLDS, PAIR_FOLDS = 10, 3
+STRANGER_FOLDS, BACKGROUND_FOLDS, PAIR_FOLDS = 10, 5, 3
 MOST_PAIRS = 20_000
 MANY_PEOPLE, MANY_PHOTOS = 150, 1200  # then the strangers' folds hold enough pairs too
+# On everyday photos, strangers score about this far along from ORL's people to the known ones.
+BUNDLED_SHORTFALL = 0.25
+PRIOR_PEOPLE = 4  # that expectation counts as much as this many left-out people
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +29,6 @@ class Calibration(StoredPart):
     strangers: np.ndarray  # (2, S): the confidences in a wrong label, and their weights
     pairs: np.ndarray  # (2, P): the cosines between two people's photos, and their weights
     people: int
-    stale: bool = False
 
     name: ClassVar = "left-out-people"
     schema: ClassVar[ArraySchema] = {
@@ -70,8 +67,6 @@ class Calibration(StoredPart):
                 f"{what}, and it takes {math.ceil(1 / rate) - 1:,}; train on more, or ask for "
                 f"{math.ceil(1e4 / (count + 1)) / 1e4:g} or more"
             )
-        if self.stale:
-            warn(STALE)
         if rate * self.people < 0.25:
             warn(
                 f"the threshold rests on only {self.people} people, so the real false-accept rate "
@@ -82,6 +77,16 @@ class Calibration(StoredPart):
         return float(values[order[min(int(passed), count - 1)]])
 
 
+class Folds(Protocol):
+    """PCA of some rows, fitted anew without those that are held out."""
+
+    def scores(self, held: np.ndarray, wanted: float) -> tuple[np.ndarray, np.ndarray]:
+        """The scores of the other rows, and those of the held ones."""
+
+    def products(self, held: np.ndarray) -> np.ndarray:
+        """The dot products among the held rows, after subtracting the mean of the others."""
+
+
 class HeldOut(NamedTuple):
     """How a model answered some of its own photos while they were held out of its training."""
 
@@ -90,39 +95,66 @@ class HeldOut(NamedTuple):
     confidences: np.ndarray
 
 
-STALE = (
-    "the calibration is stale: enroll or forget has changed the model since training, so the "
-    "false-accept rate may be off; train again to renew it"
-)
-
-
 def calibrate(
-    fold_pca: "FoldPCA",
-    codes: np.ndarray,
-    wanted: float,
-    fit: Callable[[np.ndarray, np.ndarray], Gallery],
+    folds: Folds, own_folds: Folds, targets: Targets, wanted: float, held_out: HeldOut
 ) -> Calibration:
-    """Each fold refits the PCA and the head: people whom either has seen score as no stranger."""
-    codes = renumbered(codes)
-    people, weights = int(codes.max()) + 1, 1 / np.bincount(codes)[codes]
-    if people < FEWEST_PEOPLE:
+    """Leave out some people at a time, and see how the model treats them as strangers.
+
+    Each fold refits the PCA and the head: people whom either has seen score as no stranger.
+    `wanted` is ℓ, or the fraction of the variance to keep. `own_folds` lack the background, since
+    pairs for `verify` are drawn from the model's own people.
+    """
+    people, own = renumbered(targets.codes), targets.is_own
+    count = int(people.max()) + 1
+    if count < FEWEST_PEOPLE:
         return Calibration.none()
-    shares_folds = people >= MANY_PEOPLE and len(codes) >= MANY_PHOTOS
-    strangers: list[ArrayLike] = [np.empty((2, 0))]
-    pairs = []
-    for fold in track(range(min(people, STRANGER_FOLDS)), "Calibrating on left-out people"):
-        held = codes % STRANGER_FOLDS == fold
-        scores, queries = fold_pca.scores(held, wanted)
+    shares_folds = own.all() and count >= MANY_PEOPLE and len(people) >= MANY_PHOTOS
+    confidences, pairs = np.full(len(people), np.nan), []
+    for fold, held in enumerate(track(_left_out(people, own), "Calibrating on left-out people")):
+        scores, queries = folds.scores(held, wanted)
         if scores.shape[1]:
-            confidences = fit(scores, renumbered(codes[~held])).guess(queries).confidences
-            strangers.append([confidences, weights[held]])
+            confidences[held] = targets.trial(held, scores, queries)[1]
             if shares_folds and fold < PAIR_FOLDS:
-                pairs.append(_pairs(fold_pca, codes, held, scores, queries))
-    cosines = _some_of(pairs) if shares_folds else impostor_pairs(fold_pca, codes, wanted)
-    return Calibration(np.hstack(strangers), cosines, people)
+                pairs.append(_pairs(folds, people, held, scores, queries))
+    if own.all():
+        strangers = np.array([confidences, 1 / np.bincount(people)[people]])
+        strangers = strangers[:, np.isfinite(confidences)]
+    else:
+        strangers = _raised_background(confidences, targets, held_out)
+    cosines = _some_of(pairs) if shares_folds else impostor_pairs(own_folds, people[own], wanted)
+    return Calibration(strangers, cosines, count)
 
 
-def impostor_pairs(fold_pca: "FoldPCA", codes: np.ndarray, wanted: float) -> np.ndarray:
+def _left_out(people: np.ndarray, own: np.ndarray) -> list[np.ndarray]:
+    """For each fold, a mask of the photos of some people. A model's only person stays in."""
+    masks = [~own & (people % BACKGROUND_FOLDS == fold) for fold in range(BACKGROUND_FOLDS)]
+    if people[own].any():
+        masks += [own & (people % STRANGER_FOLDS == fold) for fold in range(STRANGER_FOLDS)]
+    return [mask for mask in masks if mask.any()]
+
+
+def _raised_background(confidences: np.ndarray, targets: Targets, held_out: HeldOut) -> np.ndarray:
+    """The confidences to be expected of strangers, and their weights: (2, background photos).
+
+    Left-out people of the background show how widely strangers' confidences spread. But they were
+    photographed differently, so they score too low. The model's own people, when left out, show by
+    how much, and the background's confidences are raised by each of those amounts in turn.
+    """
+    others, known = confidences[~targets.is_own], held_out.confidences
+    usual, expected = others.mean(), 0.0
+    if targets.is_bundled and len(known):
+        expected = BUNDLED_SHORTFALL * (known.mean() - usual)
+    shortfalls = [expected] * PRIOR_PEOPLE
+    if targets.label_count > 1:
+        for code in range(targets.label_count):
+            shortfalls.append(confidences[targets.codes == code].mean() - usual)
+    raised = np.add.outer(others, shortfalls)
+    # As many values as photos: the sums know no more about rare strangers than the photos did.
+    values = np.quantile(raised, np.arange(1, len(others) + 1) / (len(others) + 1))
+    return np.array([values, np.ones(len(others))])
+
+
+def impostor_pairs(folds: Folds, codes: np.ndarray, wanted: float) -> np.ndarray:
     """The cosines between photos of two left-out people, and their weights: (2, pairs)."""
     people, pairs = int(codes.max()) + 1, []
     if people < FEWEST_PEOPLE:
@@ -130,20 +162,16 @@ def impostor_pairs(fold_pca: "FoldPCA", codes: np.ndarray, wanted: float) -> np.
     count = PAIR_FOLDS if people >= 2 * PAIR_FOLDS else 2
     for fold in track(range(count), "Calibrating on left-out pairs"):
         held = codes % count == fold
-        scores, queries = fold_pca.scores(held, wanted)
+        scores, queries = folds.scores(held, wanted)
         if scores.shape[1]:
-            pairs.append(_pairs(fold_pca, codes, held, scores, queries))
+            pairs.append(_pairs(folds, codes, held, scores, queries))
     return _some_of(pairs)
 
 
 def _pairs(
-    fold_pca: "FoldPCA",
-    codes: np.ndarray,
-    held: np.ndarray,
-    scores: np.ndarray,
-    queries: np.ndarray,
+    folds: Folds, codes: np.ndarray, held: np.ndarray, scores: np.ndarray, queries: np.ndarray
 ) -> np.ndarray:
-    cosines = pair_cosines(scores, renumbered(codes[~held]), queries, fold_pca.products(held))
+    cosines = pair_cosines(scores, renumbered(codes[~held]), queries, folds.products(held))
     first, second = np.nonzero(codes[held] < codes[held, np.newaxis])
     weights = 1 / np.bincount(codes)[codes[held]]
     return np.array([cosines[first, second], weights[first] * weights[second]])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import repeat
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -15,14 +15,14 @@ from facerec.data.labels import distinct, natural_key, positions
 from facerec.errors import FacerecError, held_warnings
 from facerec.imaging.geometry import View
 from facerec.recognition.calibration import HeldOut
-from facerec.recognition.matching import in_batches
+from facerec.recognition.matching import Judgement, in_batches, judged
 from facerec.recognition.model import Model
 
 WELL_KNOWN = 0.75  # the share of a person's photos that should be named
 # Only a model that is this accurate, and has this many photos of a person, may doubt a label.
 TRUSTED_ACCURACY, TRUSTED_PHOTOS = 0.8, 4
 
-UNKNOWN, SEVERAL_DIGITS = "(unknown)", "(several-digits)"
+UNKNOWN = "(unknown)"
 MOST_WRONG_CLAIMS = 1_000_000  # a sample of this many draws the same ROC curve
 
 
@@ -92,17 +92,6 @@ def majority_baseline(train_labels: np.ndarray, test_labels: np.ndarray) -> floa
     return float(np.mean(test_labels == Counter(train_labels.tolist()).most_common(1)[0][0]))
 
 
-class Judged(NamedTuple):
-    """What a model makes of one face or digit."""
-
-    answer: str  # a label, or a reason in brackets
-    confidence: float
-    taken_for: int  # the nearest training image of the likeliest label
-    is_copy: bool  # of that image
-    scores: np.ndarray
-    ratings: np.ndarray | None  # of every label
-
-
 @dataclass
 class Predictions:
     """A model's answers. What follows `copies` is for a report, and is kept only if asked for."""
@@ -112,7 +101,7 @@ class Predictions:
     ranks: list[int] = field(default_factory=list)  # of the true label, from 1
     true_claims: list[float] = field(default_factory=list)  # its rating
     wrong_claims: list[float] = field(default_factory=list)  # the other labels' ratings
-    missed: dict[int, Judged] = field(default_factory=dict)  # the images not given their label
+    missed: dict[int, Judgement] = field(default_factory=dict)  # the images not given their label
 
 
 def predict_labelled(
@@ -123,21 +112,21 @@ def predict_labelled(
     code_of = {label: code for code, label in enumerate(model.labels)}
     kept_share, rng = MOST_WRONG_CLAIMS / len(dataset) / len(model.labels), np.random.default_rng(0)
     main_views = (replace(each, views=each.views[:1]) for each in dataset.sightings())
-    outcomes = in_batches(model, main_views, partial(_judged, model, threshold, ranked))
+    outcomes = in_batches(model, main_views, partial(_examined, model, threshold, ranked))
     for row, (truth, outcome) in enumerate(zip(dataset.labels.tolist(), outcomes, strict=True)):
-        sighting, judgements = outcome
+        sighting, examined = outcome
         if sighting.error:
             raise FacerecError(sighting.error)
         if sighting.reason:
             found.answers.append(f"({sighting.reason})")
             continue
-        (judged,) = judgements
-        found.answers.append(judged.answer)
-        found.copies += judged.is_copy
-        if (ratings := judged.ratings) is None:
+        ((judgement, is_copy, ratings),) = examined
+        found.answers.append(judgement.match.label or f"({judgement.match.reason})")
+        found.copies += is_copy
+        if ratings is None:
             continue
-        if judged.answer != truth:  # a copy, since a row would keep its whole batch in memory
-            found.missed[row] = judged._replace(scores=judged.scores.copy(), ratings=None)
+        if found.answers[-1] != truth:  # a copy, since a row would keep its whole batch in memory
+            found.missed[row] = judgement._replace(scores=judgement.scores.copy())
         if truth in code_of:
             true, ratings = ratings[code_of[truth]], np.delete(ratings, code_of[truth])
             found.ranks.append(1 + int((ratings > true).sum()))
@@ -146,18 +135,16 @@ def predict_labelled(
     return found
 
 
-def _judged(model: Model, threshold: float, ranked: bool, views: list[View]) -> Iterator[Judged]:
-    images = np.array([view.pixels for view in views])
-    scores = model.encode(images)[0]
-    labels, guesses = model.decide(scores, threshold)
-    answers = [
-        SEVERAL_DIGITS if view.shows_several else label or UNKNOWN
-        for view, label in zip(views, labels, strict=True)
-    ]
-    are_copies = model.are_copies(images, scores, guesses.rows).tolist()
+def _examined(
+    model: Model, threshold: float, ranked: bool, views: list[View]
+) -> Iterator[tuple[Judgement, bool, np.ndarray | None]]:
+    """Each view's judgement, whether it is a training image, and the ratings of all the labels."""
+    judgements = judged(model, views, threshold)
+    scores = np.array([judgement.scores for judgement in judgements])
+    rows = np.array([judgement.taken_for for judgement in judgements])
+    are_copies = model.are_copies(np.array([view.pixels for view in views]), scores, rows)
     ratings = model.gallery.ratings(scores) if ranked else repeat(None)
-    confidences, rows = guesses.confidences.tolist(), guesses.rows.tolist()
-    return map(Judged, answers, confidences, rows, are_copies, scores, ratings)
+    return zip(judgements, are_copies.tolist(), ratings, strict=False)
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from facerec.data.inputs import Input, as_dataset, warn_of_groups
 from facerec.data.sources import Sighting
+from facerec.errors import FacerecError, held_warnings
 from facerec.imaging.geometry import Box, View
+from facerec.levels import Levels
 from facerec.recognition.model import Model
+from facerec.subspace.discriminants import pair_cosines
 
 Answer = TypeVar("Answer")
 
@@ -79,6 +83,15 @@ class Match:
     unsure: bool = False
 
 
+class Judgement(NamedTuple):
+    """A match, with what lies behind it even where the match gives no label."""
+
+    match: Match
+    taken_for: int  # the nearest training image of the likeliest label
+    confidence: float
+    scores: np.ndarray
+
+
 def matches(
     model: Model,
     images: Iterable[Sighting],
@@ -87,8 +100,9 @@ def matches(
 ) -> Iterator[list[Match]]:
     """For each image in turn, a match for each of its views. One batch is held at a time."""
     threshold = model.calibration.threshold(false_accept)
-    answer = partial(_answers, model, threshold=threshold, nearest=nearest)
-    for sighting, found in in_batches(model, images, answer):
+    judge = partial(judged, model, threshold=threshold, nearest=nearest)
+    for sighting, judgements in in_batches(model, images, judge):
+        found = [judgement.match for judgement in judgements]
         yield found or [Match(None, reason=sighting.reason, error=sighting.error)]
 
 
@@ -105,32 +119,30 @@ def in_batches(
             yield sighting, [next(answers) for _ in sighting.views]
 
 
-def _answers(model: Model, views: list[View], threshold: float, nearest: int) -> Iterator[Match]:
+def judged(model: Model, views: list[View], threshold: float, nearest: int = 0) -> list[Judgement]:
+    """From prepared images to answers: features → scores → the head's guess → the threshold."""
     scores, residuals = model.encode(np.array([view.pixels for view in views]))
     labels, guesses = model.decide(scores, threshold)
     near = _neighbors(model, scores, nearest) if nearest else [()] * len(views)
-    numbers = (column.tolist() for column in (*guesses, residuals))
-    for view, label, neighbors, row, distance, confidence, residual in zip(
-        views, labels, near, *numbers, strict=True
-    ):
-        if view.shows_several:
-            yield Match(None, reason="several-digits")
-            continue
-        reason, guess = None, None
-        if label is None:
-            reason, guess = "unknown", model.labels[model.gallery.codes[row]]
-        yield Match(
+    rows, distances, confidences = (column.tolist() for column in guesses)
+    judgements = []
+    for at, (view, label) in enumerate(zip(views, labels, strict=True)):
+        match = Match(
             label=label,
-            distance=distance,
-            index=row,
-            confidence=confidence,
-            distance_from_space=residual,
-            reason=reason,
+            distance=distances[at],
+            index=rows[at],
+            confidence=confidences[at],
+            distance_from_space=float(residuals[at]),
+            reason=None if label else "unknown",
             box=view.box,
-            nearest=neighbors,
-            best_guess=guess,
-            unsure=view.is_scene or model.is_unsure(distance),
+            nearest=near[at],
+            best_guess=None if label else model.labels[model.gallery.codes[rows[at]]],
+            unsure=view.is_scene or model.is_unsure(distances[at]),
         )
+        if view.shows_several:
+            match = Match(None, reason="several-digits")
+        judgements.append(Judgement(match, rows[at], confidences[at], scores[at]))
+    return judgements
 
 
 def _neighbors(model: Model, scores: np.ndarray, count: int) -> list[tuple[Neighbor, ...]]:
@@ -143,3 +155,56 @@ def _neighbors(model: Model, scores: np.ndarray, count: int) -> list[tuple[Neigh
         tuple(map(neighbor, *found))
         for found in zip(distances.tolist(), rows.tolist(), strict=True)
     ]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether two photos show one person.
+
+    Attributes
+    ----------
+    same
+        The answer. If the model names both people, the names decide; otherwise `similarity` does.
+    similarity, threshold
+        The cosine of the angle between the two photos' features, and what it has to exceed.
+    labels
+        The model's name for each photo, or None.
+    """
+
+    same: bool
+    similarity: float
+    threshold: float
+    labels: tuple[str | None, str | None]
+
+
+def verify(
+    model: Model, first: Input, second: Input, false_accept: float, levels: Levels | None = None
+) -> Verdict:
+    photos = [as_dataset(photo, model.preparation, levels=levels) for photo in (first, second)]
+    if any(len(photo) != 1 for photo in photos):
+        raise FacerecError("verify compares one image with one other")
+    for photo in photos:
+        warn_of_groups(photo)
+    pair = np.concatenate([photo.images for photo in photos])
+    threshold = model.calibration.threshold(false_accept, of_pairs=True)
+    centred, gallery = model.features(pair) - model.mean, model.gallery
+    scores = model.encode(pair)[0]
+    queries = scores.astype(float)
+    if gallery.head.background():
+        # The model's mean includes the background. Seen from there, all the user's photos would
+        # look alike, so they are centred on their own mean.
+        own_mean = gallery.scores.mean(axis=0, keepdims=True)
+        centred, queries = centred + model.mean - model.rebuilt(own_mean), queries - own_mean
+    cosines = pair_cosines(gallery.scores, gallery.codes, queries, centred @ centred.T)
+    similarity = float(cosines[0, 1])
+    one, other = _names(model, scores, false_accept)
+    # For people it has learned, the head is a far better judge than any one cosine.
+    same = one == other if one and other else similarity > threshold
+    return Verdict(same, similarity, threshold, (one, other))
+
+
+def _names(model: Model, scores: np.ndarray, false_accept: float) -> list[str | None]:
+    if not model.calibration.supports(false_accept):
+        return [None] * len(scores)
+    with held_warnings():  # the threshold for pairs has given the same ones
+        return model.decide(scores, model.calibration.threshold(false_accept))[0]

@@ -1,7 +1,6 @@
 """All that training learns. The arrays have the types in which they are stored."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +13,8 @@ from facerec.levels import EIGHT_BITS, to_uint8
 from facerec.privacy import home_folder
 from facerec.recognition import unsure
 from facerec.recognition.calibration import Calibration, HeldOut
-from facerec.recognition.features import Features
-from facerec.recognition.heads import BestGuesses, Gallery
 from facerec.recognition.methods.method import MethodChoice
+from facerec.recognition.parts import BestGuesses, Features, Gallery
 from facerec.subspace.blocks import project, row_blocks, slices, squared_lengths
 
 THUMBNAIL_SIDE = {"faces": 32, "digits": 14}
@@ -39,6 +37,7 @@ class Model:
     thumbnails: np.ndarray  # (N, h, w), or (N, 0, 0)
     files: list[str]  # the short name of each training face; empty for digits
     calibration: Calibration
+    distance_limit: float  # hardly any real digit is further from the training digits of its label
     held_out: HeldOut | None = None  # for the advice after training; it is not saved
 
     @property
@@ -49,11 +48,6 @@ class Model:
     def variance_shares(self) -> np.ndarray:
         return self.variances / self.total_variance
 
-    @cached_property
-    def distance_limit(self) -> float:
-        """Hardly any real digit is further than this from the training digits of its label."""
-        return unsure.distance_limit(self.gallery)
-
     def is_unsure(self, distance: float) -> bool:
         """Whether a thing at this distance may well be no digit at all."""
         can_tell = self.preparation.handwriting and len(self.gallery.codes) >= unsure.FEWEST
@@ -62,12 +56,19 @@ class Model:
     def encode(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The scores of prepared images, and each one's distance from the subspace."""
         rows = self.features.rows(images)
-        parts = slices(len(self.variances), max(1, COMPONENTS_AT_ONCE // len(self.mean)))
-        scores = np.hstack([project(rows, self.mean, self.components[part]) for part in parts])
+        scores = self._projected(rows)
         squares = np.concatenate(
             [squared_lengths(rows[part] - self.mean) for part in row_blocks(rows)]
         )
         return scores.astype(np.float32), np.sqrt((squares - squared_lengths(scores)).clip(min=0))
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        """The scores of rows of features."""
+        return self._projected(rows).astype(np.float32)
+
+    def _projected(self, rows: np.ndarray) -> np.ndarray:
+        parts = slices(len(self.variances), max(1, COMPONENTS_AT_ONCE // len(self.mean)))
+        return np.hstack([project(rows, self.mean, self.components[part]) for part in parts])
 
     def decode(self, scores: np.ndarray) -> np.ndarray:
         """Images with grey levels from 0 to 255, rebuilt from their first scores."""
@@ -90,8 +91,9 @@ class Model:
             small = thumbnails(images, "faces", self.features).astype(np.float32)
             return np.abs(small - self.thumbnails[rows]).mean(axis=(1, 2)) < 1
         gaps = np.linalg.norm(scores - self.gallery.scores[rows], axis=1)
+        rounding = max(1e-5, 2 * float(np.finfo(self.components.dtype).eps))
         # On a single axis, different digits meet by chance.
-        return (gaps < 1e-5 * np.sqrt(self.total_variance)) & (scores.shape[1] > 1)
+        return (gaps < rounding * np.sqrt(self.total_variance)) & (scores.shape[1] > 1)
 
     def training_images(self, rows: np.ndarray) -> np.ndarray:
         """What the model keeps of some training images: thumbnails, or digits decoded anew."""

@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from facerec.errors import warn
 from facerec.files import check_file, locked
 from facerec.imaging.preparation import FINDERS, Preparation
 from facerec.levels import COUNTS, EIGHT_BITS
+from facerec.recognition import unsure
 from facerec.recognition.calibration import Calibration
-from facerec.recognition.features import Features
-from facerec.recognition.heads import Gallery, Head
 from facerec.recognition.methods import METHODS
 from facerec.recognition.methods.method import MethodChoice, method_named
 from facerec.recognition.model import Model, thumbnails
+from facerec.recognition.parts import Features, Gallery, Head
 from facerec.storage.archive import (
     NewerModelError,
     known_fields,
@@ -74,9 +75,16 @@ def encoded(model: Model) -> bytes:
         "labels": model.labels,
         "files": model.files,
     }
-    if model.preparation.handwriting and math.isfinite(model.distance_limit):
+    if math.isfinite(model.distance_limit):
         header["distance_limit"] = model.distance_limit
-    own = vars(model) | {"scores": model.gallery.scores, "label_codes": model.gallery.codes}
+    own = {
+        "mean": model.mean,
+        "components": model.components,
+        "variances": model.variances,
+        "scores": model.gallery.scores,
+        "label_codes": model.gallery.codes,
+        "thumbnails": model.thumbnails,
+    }
     arrays = {name: (own[name], dtype) for name, (dtype, *_) in _schema(model.choice).items()}
     for role, part in _parts(model).items():
         header[role] = {"type": part.name, **part.plain_fields()}
@@ -100,7 +108,13 @@ def change_model(path: Path, changed: Callable[[Model], Model]) -> tuple[Model, 
 
 def read_model(path: Path) -> Model:
     with opened(path, "recognizer") as (archive, header):
-        return _model(archive, header)
+        model = _model(archive, header)
+    if header["calibration"].get("stale"):  # versions 1 and 2 did not calibrate anew
+        warn(
+            f"{path}: an earlier facerec changed it without calibrating it again, so too many "
+            "strangers may get a name; the next enroll or forget mends that, as does training"
+        )
+    return model
 
 
 def _model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
@@ -118,23 +132,22 @@ def _model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
     sizes["features"] = features.width(preparation.shape)
     arrays = _arrays(archive, "", _schema(choice), sizes)
     head = _part(archive, "head", header, sizes)
+    gallery = Gallery(arrays.pop("scores"), arrays.pop("label_codes"), head)
     model = Model(
         choice=choice,
         preparation=preparation,
         features=features,
         total_variance=float(header["total_variance"]),
         labels=labels,
-        gallery=Gallery(arrays.pop("scores"), arrays.pop("label_codes"), head),
+        gallery=gallery,
         files=header["files"],
         calibration=_part(archive, "calibration", header, sizes),
-        held_out=None,
+        distance_limit=float(header.get("distance_limit", math.inf)),
         **arrays,
     )
     _check_values(model, sizes)
-    if "distance_limit" in header:  # it takes longer to compute than a page takes to read
-        if not 0 < (limit := float(header["distance_limit"])) < math.inf:
-            raise ValueError("distance_limit does not fit the rest")
-        vars(model)["distance_limit"] = limit
+    if preparation.handwriting and "distance_limit" not in header:
+        model = replace(model, distance_limit=unsure.distance_limit(gallery))
     return upgraded_model(model, header["version"])
 
 
@@ -169,6 +182,7 @@ def _check_values(model: Model, sizes: dict[str, int]) -> None:
         "files": _is_texts(model.files)
         and len(model.files) == (images if model.preparation.kind == "faces" else 0),
         "total_variance": 0 < model.total_variance < math.inf,
+        "distance_limit": model.distance_limit > 0,
         "scores": images > 0 and sizes["components"] > 0,
         "label_codes": np.array_equal(np.unique(model.gallery.codes), np.arange(sizes["labels"])),
         "thumbnails": model.thumbnails.shape[1:]

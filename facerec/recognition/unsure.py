@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facerec.recognition.heads import Gallery
+from facerec.recognition.parts import Gallery
 from facerec.subspace.neighbors.search import nearest
 
 # The share of training digits that lie further than the limit from every other of their label.

@@ -12,8 +12,7 @@ from facerec.levels import EIGHT_BITS
 from facerec.recognition.evaluation import Evaluation, majority_baseline
 from facerec.recognition.methods import METHODS
 from facerec.recognition.methods.method import MethodChoice, method_named
-from facerec.recognition.training.comparison import cross_validated
-from facerec.recognition.training.cross_validation import folds
+from facerec.recognition.training.cross_validation import cross_validated, folds
 from facerec.report.result import Result
 from facerec.subspace.sampling import random_rows
 

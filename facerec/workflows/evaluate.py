@@ -16,12 +16,12 @@ from facerec.errors import warn
 from facerec.recognition.evaluation import (
     UNKNOWN,
     Evaluation,
-    Judged,
     Predictions,
     Roc,
     majority_baseline,
     predict_labelled,
 )
+from facerec.recognition.matching import Judgement
 from facerec.recognition.model import Model
 from facerec.recognition.model_file import read_model
 from facerec.report.findings import ImageRow
@@ -155,7 +155,7 @@ def _add_mistakes(
     model: Model,
     dataset: Dataset,
     evaluation: Evaluation,
-    missed: dict[int, Judged],
+    missed: dict[int, Judgement],
 ) -> None:
     from facerec.report.sections import add_image_rows, file_caption, kept_image
 
@@ -209,7 +209,7 @@ def _add_mistakes(
 
 
 def _surest_first(
-    model: Model, labels: np.ndarray, rows: list[int], missed: dict[int, Judged]
+    model: Model, labels: np.ndarray, rows: list[int], missed: dict[int, Judgement]
 ) -> list[Mistake]:
     nearest_right = {}
     if known := [row for row in rows if row in missed and labels[row] in model.labels]:

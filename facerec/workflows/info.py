@@ -51,7 +51,6 @@ def describe(model: Model, name: str, *, draw: bool = False) -> Result:
             "people": calibration.people,
             "strangers": calibration.strangers.shape[1],
             "pairs": calibration.pairs.shape[1],
-            "stale": calibration.stale,
         },
     }
     steps = [
@@ -66,8 +65,8 @@ def describe(model: Model, name: str, *, draw: bool = False) -> Result:
         f"Components: {len(shares)}{chosen}, with {shares.sum():.1%} of the variance."
     )
     if calibration.people:
-        state = "stale" if calibration.stale else f"from {calibration.people:,} left-out people"
-        result.headline += f" Calibration for strangers: {state}."
+        people = f"{calibration.people:,} left-out people"
+        result.headline += f" Calibration for strangers: from {people}."
     result.add_text(result.headline)
     if draw:
         _draw(result, model)

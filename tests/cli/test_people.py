@@ -37,12 +37,9 @@ def labels(outcome):
 def test_a_stranger_is_unknown_until_enrolled(cli):
     before = cli("predict", "m", "later/s13", "--false-accept", "5%", "--json")
     assert {(r["label"], r["reason"]) for r in before.json} == {(None, "unknown")}
-    basis = load_model("m").eigenimages_
     added = cli("enroll", "m", "new", "--json")
-    assert (added.json["change"], added.json["n"], "stale" in added.err) == (10, 70, True)
+    assert (added.json["change"], added.json["n"], added.err) == (10, 70, "")
     assert labels(cli("predict", "m", "later/s13", "--json")) == ["s13"] * 5
-    assert np.array_equal(load_model("m").eigenimages_, basis)
-    assert "stale" in cli("predict", "m", "later/s13", "--false-accept", 0.1).err
 
 
 def test_enrolling_twice_adds_nothing(cli):
@@ -145,7 +142,7 @@ def test_one_photo_under_two_labels_is_pointed_out(cli):
 
 def test_a_model_replaces_a_model_and_no_other_file(cli):
     Path("thesis.docx").write_bytes(b"PK years of work")
-    assert "is no model" in cli("train", "new", "-o", "thesis.docx").err
+    assert "is not a recogniser" in cli("train", "new", "-o", "thesis.docx").err
     assert Path("thesis.docx").read_bytes() == b"PK years of work"
     assert cli("train", "new", "-o", "m").status == 0
 

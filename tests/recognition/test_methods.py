@@ -8,8 +8,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from facerec import FacerecError, FacerecWarning, Recognizer, load_dataset
-from facerec.recognition.heads import Gallery
 from facerec.recognition.methods.pcanet.digits import SupportVectorMachine
+from facerec.recognition.parts import Gallery
 from facerec.recognition.training.cross_validation import folds
 
 

@@ -186,8 +186,8 @@ def test_a_failed_save_keeps_the_old_model(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     path = tmp_path / "old.model"
-    path.write_bytes(b"before")
+    path.write_bytes(before := SAVED.read_bytes())
     monkeypatch.setattr("os.fsync", full_disk)
     with pytest.raises(FacerecError, match=r"old\.model: cannot be written: No space"):
         load_model(SAVED).save(path)
-    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"before")
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)

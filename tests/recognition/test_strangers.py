@@ -1,14 +1,13 @@
 """The answer "unknown", and `verify`."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
 
 from facerec import FacerecError, FacerecWarning, Recognizer, load_dataset
 from facerec.recognition.calibration import Calibration, calibrate, impostor_pairs
-from facerec.recognition.methods.method import MethodChoice
+from facerec.recognition.methods.method import MethodChoice, Targets
 from facerec.subspace.pca.folds import FoldPCA
 
 
@@ -93,8 +92,8 @@ def test_many_people_give_pairs_from_the_folds_of_the_strangers():
     rng = np.random.default_rng(0)
     codes = np.arange(1200) % 150
     rows = rng.normal(size=(150, 30))[codes] + rng.normal(size=(1200, 30))
-    folds, fit = FoldPCA(rows), partial(MethodChoice().fit_gallery, "faces")
-    shared = calibrate(folds, codes, 20, fit)
+    folds, targets = FoldPCA(rows), Targets(MethodChoice("eigen"), "faces", codes, 150)
+    shared = calibrate(folds, folds, targets, 20, held_out=None)
     separate = replace(shared, pairs=impostor_pairs(folds, codes, 20))
     assert shared.pairs.shape == (2, 20_000)
     assert shared.threshold(0.05, of_pairs=True) == pytest.approx(

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from facerec.imaging.preparation import Preparation
-from facerec.recognition.features import Pixels
-from facerec.recognition.heads import Head, NearestNeighbor
 from facerec.recognition.methods.method import Method, MethodChoice, pixel_features
+from facerec.recognition.parts import Head, NearestNeighbor, Pixels
 
 
 def _fit_head(choice: MethodChoice, kind: str, scores: np.ndarray, codes: np.ndarray) -> Head:

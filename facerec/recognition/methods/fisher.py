@@ -5,9 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from facerec.recognition.features import Pixels
-from facerec.recognition.heads import DistanceHead, Head
 from facerec.recognition.methods.method import Method, MethodChoice, pixel_features
+from facerec.recognition.parts import DistanceHead, Head, Pixels
 from facerec.storage.stored_part import ArraySchema
 from facerec.subspace.discriminants import fisher_axes
 

@@ -1,19 +1,19 @@
 """What a method consists of, and the user's choice of one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from importlib import import_module
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from facerec.data.dataset import Dataset
+from facerec.data.labels import renumbered
 from facerec.errors import FacerecError
 from facerec.imaging.preparation import Preparation
-from facerec.recognition.features import Features, Pixels
-from facerec.recognition.heads import Background, Gallery, Head
 from facerec.recognition.methods import METHODS
+from facerec.recognition.parts import Background, Features, Gallery, Head, Pixels
 from facerec.storage.stored_part import StoredPart
 from facerec.subspace.neighbors.search import check_search
 
@@ -52,11 +52,6 @@ class MethodChoice:
     def definition(self) -> "Method":
         return method_named(self.method)
 
-    def fit_gallery(self, kind: str, scores: np.ndarray, codes: np.ndarray) -> Gallery:
-        """Fit the head. With one label there is nothing to discriminate, and distance is left."""
-        method = self.definition if codes.any() else method_named("eigen")
-        return Gallery(scores, codes, method.fit_head(self, kind, scores, codes))
-
     @property
     def options(self) -> dict[str, Any]:
         """Those after the method and ℓ that are not at their defaults."""
@@ -85,6 +80,52 @@ class Method:
     variants: Callable[[Preparation], list[dict[str, Any]]] = lambda _: []  # `compare` tries these
     stored_as: type = np.float32  # of the components
     fit_against_background: Callable[[np.ndarray, np.ndarray, Background], Head] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """What the head is to learn: whom each row of the design matrix shows.
+
+    The model's C labels have the codes 0 … C − 1. The people of a background, whom the model never
+    names, have the codes from C on.
+    """
+
+    choice: MethodChoice
+    kind: str
+    codes: np.ndarray
+    label_count: int  # C
+    is_bundled: bool = False  # whether the background is the bundled one
+
+    @property
+    def is_own(self) -> np.ndarray:
+        """Which rows have one of the model's labels."""
+        return self.codes < self.label_count
+
+    def subset(self, rows: np.ndarray) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+    def gallery(self, scores: np.ndarray) -> Gallery:
+        """Fit the head to the scores of these rows."""
+        method, own = self.choice.definition, self.is_own
+        codes = renumbered(self.codes[own])
+        if method.fit_against_background and not own.all():
+            others = Background(scores[~own], self.codes[~own], self.is_bundled)
+            head = method.fit_against_background(scores[own], codes, others)
+            return Gallery(scores[own], codes, head)
+        if not codes.any():  # with one label there is nothing to tell apart, and distance is left
+            method = method_named("eigen")
+        return Gallery(scores, codes, method.fit_head(self.choice, self.kind, scores, codes))
+
+    def trial(
+        self, held: np.ndarray, scores: np.ndarray, queries: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fit the head without the `held` rows, and give its code and its confidence for each.
+
+        `scores` are those of the other rows, and `queries` those of the held ones.
+        """
+        rest = self.subset(~held)
+        guesses = rest.gallery(scores).guess(queries)
+        return rest.codes[rest.is_own][guesses.rows], guesses.confidences
 
 
 def method_named(name: str) -> Method:

@@ -10,9 +10,9 @@ from facerec.data.labels import coded
 from facerec.data.loading import Data, load_prepared
 from facerec.errors import FacerecError, held_warnings, warn
 from facerec.imaging.preparation import Preparation
-from facerec.recognition.features import Features
-from facerec.recognition.heads import Background
-from facerec.recognition.methods.method import MethodChoice
+from facerec.recognition.methods.method import MethodChoice, Targets
+from facerec.recognition.parts import Background, Features
+from facerec.recognition.training.design_matrix import Rows
 from facerec.subspace.sampling import random_rows
 
 # None leaves the choice to the size of the model, and False refuses a background.
@@ -39,6 +39,8 @@ def chosen_background(
             return None
     elif obstacle:
         raise FacerecError(f"a background {obstacle}")
+    if (dataset.images == dataset.images[0]).all():  # the background would hide that from PCA
+        raise FacerecError(f"{dataset.name}: all the images are the same")
     if given is None or given is True or given == "orl":
         images, people = _bundled(replace(dataset.preparation, crop=None, levels=None))
         return Background(features.rows(images, "Preparing the background"), people, True)
@@ -46,7 +48,17 @@ def chosen_background(
     return Background(features.rows(images, "Preparing the background"), people, False)
 
 
-def without_own_people(background: Background, rows: np.ndarray) -> Background | None:
+def add_background(rows: Rows, targets: Targets, background: Background) -> Targets:
+    """Append the background's rows to the model's own, and give the targets of them all."""
+    own = rows.take(np.arange(len(targets.codes)))
+    if (others := _without_own_people(background, own)) is None:
+        return targets
+    rows.append(others.rows)
+    codes = np.append(targets.codes, targets.label_count + others.people)
+    return replace(targets, codes=codes, is_bundled=others.is_bundled)
+
+
+def _without_own_people(background: Background, rows: np.ndarray) -> Background | None:
     """The background without anyone who is among the model's own `rows`; None if few are left."""
     mean = (rows.sum(axis=0) + background.rows.sum(axis=0)) / (len(rows) + len(background.rows))
     own, others = (unit_rows(each - mean) for each in (rows, background.rows))

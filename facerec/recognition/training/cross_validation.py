@@ -1,24 +1,24 @@
-"""Cross-validation on the training images: the folds, the choice of ℓ, and trial answers."""
+"""Cross-validation: the folds, the choice of ℓ, trial answers, and the comparison of methods."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from facerec.data.dataset import Dataset
+from facerec.errors import FacerecError
 from facerec.progress import track
-from facerec.recognition.calibration import HeldOut
-from facerec.recognition.heads import Gallery
+from facerec.recognition.calibration import Folds, HeldOut
+from facerec.recognition.methods.method import MethodChoice, Targets
+from facerec.recognition.parts import Features
+from facerec.recognition.training.background import add_background, chosen_background
+from facerec.recognition.training.design_matrix import DesignMatrix
 from facerec.subspace.duplicates import fingerprints
 
-if TYPE_CHECKING:
-    from facerec.subspace.pca.folds import FoldPCA
-
 FOLDS = 5
-CANDIDATES = 24
+CANDIDATES, MOST_COMPONENTS = 24, 1000  # values of ℓ that are tried, and the largest of them
 FEW_PHOTOS, MANY_PHOTOS = 300, 1000
-
-Fit = Callable[[np.ndarray, np.ndarray], Gallery]  # from scores and codes
 
 
 def folds(labels: np.ndarray, images: np.ndarray, count: int, seed: int = 0) -> np.ndarray:
@@ -41,48 +41,92 @@ def folds(labels: np.ndarray, images: np.ndarray, count: int, seed: int = 0) -> 
     return np.array([fold_of[content] for content in contents])
 
 
-def best_count(
-    fold_pca: "FoldPCA",
-    codes: np.ndarray,
-    fold_of: np.ndarray,
-    counts: tuple[int, int],
-    fit: Fit,
-) -> int:
-    """The ℓ within `counts` that gets most held-out images right; of equals, the middle one."""
+def best_count(fold_pca: Folds, targets: Targets, rows: np.ndarray) -> int | None:
+    """The ℓ that gets most held-out rows right; of equals, the middle one.
+
+    It is None if no label has two different rows.
+    """
+    fold_of = folds(targets.codes, rows, FOLDS)
     fits = [
-        (fold_of == fold, *fold_pca.scores(fold_of == fold, counts[1]))
+        (fold_of == fold, *fold_pca.scores(fold_of == fold, MOST_COMPONENTS))
         for fold in track(np.unique(fold_of[fold_of >= 0]), "Fitting the folds")
     ]
-    most = max(counts[0], min(scores.shape[1] for _, scores, _ in fits))
-    candidates = np.unique(np.geomspace(counts[0], most, CANDIDATES).round().astype(int))
+    if not fits:
+        return None
+    least = targets.choice.drop_first + 1
+    most = max(least, min(scores.shape[1] for _, scores, _ in fits))
+    candidates = np.unique(np.geomspace(least, most, CANDIDATES).round().astype(int))
     right = np.zeros(len(candidates), int)
     for at, count in enumerate(track(candidates, "Choosing ℓ")):
         for held, scores, queries in fits:
             if scores.shape[1]:
-                known, dense = np.unique(codes[~held], return_inverse=True)
-                answers = known[dense[fit(scores[:, :count], dense).guess(queries[:, :count]).rows]]
-                right[at] += np.count_nonzero(answers == codes[held])
+                answers = targets.trial(held, scores[:, :count], queries[:, :count])[0]
+                right[at] += np.count_nonzero(answers == targets.codes[held])
     best = candidates[right == right.max()]
     return int(best[len(best) // 2])
 
 
-def held_out_guesses(
-    fold_pca: "FoldPCA", codes: np.ndarray, images: np.ndarray, wanted: float, fit: Fit
-) -> HeldOut:
-    """Answer for each image without it. Any rows of `fold_pca` after the images always train.
+def held_out_guesses(fold_pca: Folds, targets: Targets, rows: np.ndarray, wanted: float) -> HeldOut:
+    """Answer for each of the model's own rows without it. A background always trains.
 
     Few photos get ten folds, since each one is missed. Of many photos, one fold is sample enough.
     """
-    count = len(images)
-    fold_of = np.full(len(codes), -1)
-    fold_of[:count] = folds(codes[:count], images, 2 * FOLDS if count <= FEW_PHOTOS else FOLDS)
+    count = np.count_nonzero(targets.is_own)  # they come first
+    fold_of = np.full(len(rows), -1)
+    fold_count = 2 * FOLDS if count <= FEW_PHOTOS else FOLDS
+    fold_of[:count] = folds(targets.codes[:count], rows[:count], fold_count)
     tried = np.unique(fold_of[fold_of >= 0])[: 1 if count > MANY_PHOTOS else None]
-    guesses, confidences = np.full(len(codes), -1), np.empty(len(codes))
+    guesses, confidences = np.full(len(rows), -1), np.empty(len(rows))
     for fold in track(tried, "Trying held-out photos"):
         held = fold_of == fold
         scores, queries = fold_pca.scores(held, wanted)
         if scores.shape[1]:
-            best = fit(scores, codes[~held]).guess(queries)
-            guesses[held], confidences[held] = codes[~held][best.rows], best.confidences
+            guesses[held], confidences[held] = targets.trial(held, scores, queries)
     photos = np.flatnonzero(guesses >= 0)
     return HeldOut(photos, guesses[photos], confidences[photos])
+
+
+def cross_validated(
+    choices: list[MethodChoice], dataset: Dataset, fold_of: np.ndarray
+) -> dict[MethodChoice, np.ndarray]:
+    """Each method's label for each image, given by a model that was fitted without its fold.
+
+    Methods with the same features share their PCA. Only pcanet's filters, which use no labels,
+    are learned once for all the folds.
+    """
+    sharing = defaultdict(list)
+    for choice in choices:
+        sharing[choice.definition.learn_features(choice, dataset)].append(choice)
+    names, codes = np.unique(dataset.labels, return_inverse=True)
+    guesses = {choice: codes.copy() for choice in choices}
+    for features, sharers in track(list(sharing.items()), "Comparing methods"):
+        for choice, held, found in _trials(features, sharers, dataset, codes, fold_of):
+            guesses[choice][held] = found
+    return {choice: names[found] for choice, found in guesses.items()}
+
+
+def _trials(
+    features: Features,
+    choices: list[MethodChoice],
+    dataset: Dataset,
+    codes: np.ndarray,
+    fold_of: np.ndarray,
+) -> Iterator[tuple[MethodChoice, np.ndarray, np.ndarray]]:
+    """Yield a method, a mask of the images in a fold, and the codes that it guesses for them."""
+    first, kind = choices[0], dataset.preparation.kind
+    rows = DesignMatrix(dataset, features, stored_as=first.definition.stored_as)
+    targets = Targets(first, kind, codes, codes.max() + 1)
+    if background := chosen_background(None, first, dataset, features, "auto"):
+        targets = add_background(rows, targets, background)
+    fold_pca = rows.folds(np.arange(len(targets.codes)))
+    for fold in track(np.unique(fold_of[fold_of >= 0]), "Folds"):
+        held = np.zeros(len(targets.codes), bool)  # a background always trains
+        held[targets.is_own] = fold_of == fold
+        counts = {choice.definition.components[kind] for choice in choices}
+        fits = {wanted: fold_pca.scores(held, wanted) for wanted in counts}
+        for choice in choices:
+            scores, queries = fits[choice.definition.components[kind]]
+            if not scores.shape[1]:
+                raise FacerecError(f"{dataset.name}: all the images are the same")
+            guesses = replace(targets, choice=choice).trial(held, scores, queries)[0]
+            yield choice, fold_of == fold, guesses

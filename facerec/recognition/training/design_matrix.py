@@ -1,4 +1,4 @@
-"""PCA of a data set's features, and every image's scores, a chunk at a time.
+"""The design matrix of a data set, and its PCA, a chunk of rows at a time.
 
 The chunks depend on the data's shape alone, and their answers are merged in order. So the model
 is the same on one thread, on many and on a cluster.
@@ -7,9 +7,9 @@ is the same on one thread, on many and on a cluster.
 import math
 import weakref
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property, partial, reduce
+from functools import partial, reduce
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,11 +17,11 @@ from facerec.data.collection import KEPT_BYTES
 from facerec.data.dataset import Dataset
 from facerec.parallel import in_order, on_all_cores
 from facerec.progress import track
+from facerec.recognition.calibration import Folds
 from facerec.recognition.training.dask_scheduler import is_on_cluster, on_workers
 from facerec.subspace.blocks import WIDEST_PER_THREAD, project, row_blocks, slices
 from facerec.subspace.pca.chunked import LARGEST_EXACT_SIDE, ChunkedPCA
 from facerec.subspace.pca.estimator import PCA
-from facerec.subspace.pca.folds import FoldPCA
 from facerec.subspace.pca.moments import Moments
 
 FeatureMap = Callable[[np.ndarray], np.ndarray]  # images (N, H, W) uint8 to rows (N, D)
@@ -32,6 +32,32 @@ LEAST_CHUNKS = 16  # so that a small set keeps several workers busy too
 KEPT_BYTES_FOR_MANY_PASSES = 2**31
 
 
+class Subspace(NamedTuple):
+    """What PCA makes of N rows of D features. The arrays have the types that a model stores."""
+
+    mean: np.ndarray  # (D,)
+    components: np.ndarray  # (ℓ, D)
+    variances: np.ndarray  # (ℓ,)
+    total_variance: float
+    scores: np.ndarray  # (N, ℓ)
+
+
+class Rows(Protocol):
+    """The rows that training works on: a `DesignMatrix`, or those that a model can rebuild."""
+
+    def take(self, indices: np.ndarray) -> np.ndarray:
+        """Some of the rows."""
+
+    def append(self, rows: np.ndarray) -> None:
+        """Add rows at the end, before any PCA is fitted."""
+
+    def subspace(self, wanted: float, *, up_to: bool) -> Subspace:
+        """Fit PCA. With `up_to`, a count above the rank gives the rank instead of an error."""
+
+    def folds(self, indices: np.ndarray) -> Folds:
+        """For fitting PCA to parts of some of the rows."""
+
+
 def pixels(images: np.ndarray) -> np.ndarray:
     return images.reshape(len(images), -1)
 
@@ -40,43 +66,69 @@ class DesignMatrix:
     """The features of a data set, N × D. They are held whole only if they are small, or wide."""
 
     def __init__(
-        self, dataset: Dataset, features: FeatureMap, stored_as: type = np.float32
+        self,
+        dataset: Dataset,
+        features: FeatureMap,
+        solver: str = "auto",
+        stored_as: type = np.float32,
     ) -> None:
-        self._dataset, self._features = dataset, features
+        self._dataset, self._features, self._stored_as = dataset, features, stored_as
         # Components that keep three digits gain nothing from products with sixteen.
-        self._product_type = np.float32 if stored_as is np.float16 else np.float64
+        precision = np.float32 if stored_as is np.float16 else np.float64
+        self._pca = ChunkedPCA(weakref.proxy(self), solver, precision)  # a circle would hold memory
         image = dataset.subset(slice(1)).images
         first = features(image)
         self.shape, self._dtype = (len(dataset), first.shape[1]), first.dtype
-        self._bytes = len(dataset) * first.nbytes
-        self._keeps_images = len(dataset) * image.nbytes <= KEPT_BYTES and not is_on_cluster()
-        self._pca = cache(partial(ChunkedPCA, weakref.proxy(self), precision=self._product_type))
+        self._bytes, self._passes = len(dataset) * first.nbytes, 0
+        self._keeps_images = fits_in_memory(dataset) and not is_on_cluster()
         self._whole: np.ndarray | None = None
         if self._keeps_images and np.shares_memory(first, image):  # plain pixels need no copy
             self._whole = features(dataset.images)
 
-    def fit(self, wanted: float | None, solver: str = "auto", *, up_to: bool = False) -> PCA:
-        """With `up_to`, a count above the rank gives all the components instead of an error."""
-        return self._pca(solver).fit(wanted, up_to=up_to)
-
-    def folds(self, sample: np.ndarray, images: np.ndarray, solver: str = "auto") -> FoldPCA:
-        """For cross-validation on the rows in `sample`, whose images the caller has at hand."""
-        return self._pca(solver).folds(sample, lambda: _rows(images, self._features))
-
-    def whole(self) -> np.ndarray:
-        return self._load()
-
-    def summed(self, work: Callable[[np.ndarray], Any], description: str) -> Any:
-        self._keep(KEPT_BYTES if work == Moments.of else KEPT_BYTES_FOR_MANY_PASSES)
-        return self._summed(work, description)
+    def fit(self, wanted: float | None, *, up_to: bool = False) -> PCA:
+        return self._pca.fit(wanted, up_to=up_to)
 
     def scores(self, pca: PCA, dtype: type = np.float64) -> np.ndarray:
-        """(N, ℓ). The components are rounded to `dtype` first, and the scores afterwards."""
-        axes = pca.components_.astype(dtype, copy=False).astype(np.float64, copy=False)
-        work = partial(project, mean=pca.mean_, axes=axes)
+        """(N, ℓ), in this type."""
+        work = partial(project, mean=pca.mean_, axes=pca.components_.astype(np.float64))
         return self._stacked(self._each(work, "Projecting"), pca.n_components_, dtype)
 
-    @cached_property
+    def subspace(self, wanted: float, *, up_to: bool) -> Subspace:
+        pca = self.fit(wanted, up_to=up_to)
+        # Rounded and laid out now as in the file, so that saving changes no answer.
+        pca.components_ = np.ascontiguousarray(pca.components_, self._stored_as)
+        scores = self.scores(pca, np.float32)
+        return Subspace(
+            pca.mean_, pca.components_, pca.explained_variance_, pca.total_variance_, scores
+        )
+
+    def folds(self, indices: np.ndarray) -> Folds:
+        return self._pca.folds(indices, partial(self.take, indices))
+
+    def take(self, indices: np.ndarray) -> np.ndarray:
+        if self._whole is None and len(indices) < self.shape[0]:
+            return _rows(self._dataset.subset(indices).images, self._features)
+        return self.whole() if len(indices) == self.shape[0] else self.whole()[indices]
+
+    def append(self, rows: np.ndarray) -> None:
+        self._whole = np.vstack([self.whole(), rows])
+        self.shape = self._whole.shape
+
+    def whole(self) -> np.ndarray:
+        if self._whole is None:
+            parts = self._each(np.asarray, "Preparing images")
+            self._whole = self._stacked(parts, self.shape[1], self._dtype)
+        return self._whole
+
+    def summed(self, work: Callable[[np.ndarray], Any], description: str) -> Any:
+        # A solver that comes back for a second pass will come for more, and that is worth memory.
+        most_bytes = KEPT_BYTES_FOR_MANY_PASSES if self._passes else KEPT_BYTES
+        if self._bytes <= most_bytes and not is_on_cluster():
+            self.whole()
+        self._passes += 1
+        return reduce(add, self._each(work, description))
+
+    @property
     def _step(self) -> int:
         count, width = self.shape
         rows = min(math.ceil(count / LEAST_CHUNKS), CHUNK_VALUES // width)
@@ -84,7 +136,7 @@ class DesignMatrix:
         return max(rows, 2 * width if width <= min(count, LARGEST_EXACT_SIDE) else 128)
 
     def _chunks(self) -> list[Chunk]:
-        dataset, parts = self._dataset, slices(len(self._dataset), self._step)
+        dataset, parts = self._dataset, slices(self.shape[0], self._step)
         if self._whole is not None:
             return [partial(np.asarray, self._whole[part]) for part in parts]
         if self._keeps_images:
@@ -101,24 +153,15 @@ class DesignMatrix:
             answers = in_order(job, parts, multiplies=True)
         return track(answers, description, len(parts))
 
-    def _summed(self, work: Callable[[np.ndarray], Any], description: str) -> Any:
-        return reduce(add, self._each(work, description))
-
     def _stacked(self, parts: Iterator[np.ndarray], width: int, dtype: Any) -> np.ndarray:
         stack = np.empty((self.shape[0], width), dtype)
         for part, rows in zip(parts, slices(len(stack), self._step), strict=True):
             stack[rows] = part
         return stack
 
-    def _keep(self, most_bytes: int) -> None:
-        if self._bytes <= most_bytes and not is_on_cluster():
-            self._load()
 
-    def _load(self) -> np.ndarray:
-        if self._whole is None:
-            parts = self._each(np.asarray, "Preparing images")
-            self._whole = self._stacked(parts, self.shape[1], self._dtype)
-        return self._whole
+def fits_in_memory(dataset: Dataset) -> bool:
+    return len(dataset) * math.prod(dataset.preparation.size) <= KEPT_BYTES
 
 
 def _work_on(chunk: Chunk, work: Callable[[np.ndarray], Any]) -> Any:
@@ -131,8 +174,5 @@ def _read(part: Dataset, features: FeatureMap) -> np.ndarray:
 
 
 def _rows(images: np.ndarray, features: FeatureMap) -> np.ndarray:
-    return np.concatenate(on_all_cores(features, _batches(images)))
-
-
-def _batches(images: np.ndarray) -> list[np.ndarray]:
-    return [images[batch] for batch in row_blocks(pixels(images))]
+    batches = [images[batch] for batch in row_blocks(pixels(images))]
+    return np.concatenate(on_all_cores(features, batches))

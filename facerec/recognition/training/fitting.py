@@ -1,28 +1,48 @@
-"""Training: learn the features, fit PCA, fit the head, and calibrate."""
+"""The one way to train: prepare → features → PCA → head → calibrate.
 
-from collections.abc import Iterator
-from functools import partial
+`train` takes the first two steps, and `fit` the others. `enroll` and `forget` enter at `fit`.
+"""
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from facerec.data.collection import KEPT_BYTES
 from facerec.data.dataset import Dataset
 from facerec.data.inputs import true_labels
 from facerec.data.labels import distinct, positions
 from facerec.errors import FacerecError, warn
+from facerec.imaging.preparation import Preparation
 from facerec.progress import task
-from facerec.recognition import calibration
+from facerec.recognition import calibration, unsure
 from facerec.recognition.calibration import Calibration, HeldOut
-from facerec.recognition.features import Features
-from facerec.recognition.methods.method import MethodChoice
+from facerec.recognition.methods.method import MethodChoice, Targets
 from facerec.recognition.model import Model, has_thumbnails, short_names, thumbnails
-from facerec.recognition.training import cross_validation, with_background
-from facerec.recognition.training.background import BackgroundChoice, chosen_background
-from facerec.recognition.training.design_matrix import DesignMatrix
+from facerec.recognition.parts import Background, Features
+from facerec.recognition.training import cross_validation
+from facerec.recognition.training.background import (
+    BackgroundChoice,
+    add_background,
+    chosen_background,
+)
+from facerec.recognition.training.design_matrix import DesignMatrix, Rows, fits_in_memory
 from facerec.recognition.training.main_faces import with_likeliest_faces
 
 MOST_REFITTED = 3000  # images in calibration and in the choice of ℓ; a refit takes N³ steps
-MOST_AUTO_COMPONENTS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """N images as rows of features, with all else that a model keeps of them."""
+
+    name: str  # for messages
+    preparation: Preparation
+    features: Features
+    rows: Rows
+    labels: np.ndarray  # (N,)
+    thumbnails: np.ndarray
+    files: list[str]
+    background: Background | None
 
 
 def train(
@@ -33,71 +53,91 @@ def train(
     calibrate: bool = True,
     background: BackgroundChoice = None,
 ) -> Model:
-    true_labels(dataset)
+    labels = true_labels(dataset)
     if len(dataset) < 2:
         raise FacerecError(f"{dataset.name}: has one image, and PCA needs at least two")
-    method, kind = choice.definition, dataset.preparation.kind
-    labels = distinct(dataset.labels)
-    codes = positions(dataset.labels, labels)
+    # Prepare. The data set does that as it is read, once it knows which face of a group is meant.
     dataset = with_likeliest_faces(dataset)
-    features = method.learn_features(choice, dataset)
-    model = partial(
-        Model, choice, dataset.preparation, features, labels=labels, files=short_names(dataset)
+    # Features.
+    features = choice.definition.learn_features(choice, dataset)
+    training_set = TrainingSet(
+        name=dataset.name,
+        preparation=dataset.preparation,
+        features=features,
+        rows=DesignMatrix(dataset, features, solver, choice.definition.stored_as),
+        labels=labels,
+        thumbnails=_thumbnails(dataset, features),
+        files=short_names(dataset),
+        background=chosen_background(background, choice, dataset, features, solver),
     )
-    if others := chosen_background(background, choice, dataset, features, solver):
-        if (dataset.images == dataset.images[0]).all():
-            raise FacerecError(f"{dataset.name}: all the images are the same")
-        rows = features.rows(dataset.images, "Preparing images")
-        learned = with_background.learned(choice, rows, codes, others, calibrate)
-        return model(thumbnails=thumbnails(dataset.images, kind, features), **learned)
+    return fit(choice, training_set, calibrate)
 
-    fit_head = partial(choice.fit_gallery, kind)
-    calibrate = calibrate and kind == "faces" and len(labels) >= calibration.FEWEST_PEOPLE
-    is_auto = choice.n_components == "auto"
-    sample = _sample(len(dataset)) if calibrate or is_auto else np.arange(0)
-    small, images = _thumbnails_and_sample(dataset, features, sample)
-    matrix = DesignMatrix(dataset, features, method.stored_as)
-    fold_pca = matrix.folds(sample, images, solver) if len(sample) else None
 
-    wanted, is_given = method.components[kind], False
-    if isinstance(choice.n_components, int | float):
-        wanted, is_given = choice.n_components, True
-    elif is_auto and fold_pca:
-        fold_of = cross_validation.folds(codes[sample], images, cross_validation.FOLDS)
-        if fold_of.max() < 0:
-            warn(f"{dataset.name}: no label has two images to choose ℓ with; using the default")
-        else:
-            counts = (choice.drop_first + 1, MOST_AUTO_COMPONENTS)
-            wanted = cross_validation.best_count(fold_pca, codes[sample], fold_of, counts, fit_head)
+def fit(choice: MethodChoice, data: TrainingSet, calibrate: bool = True) -> Model:
+    labels, kind = distinct(data.labels), data.preparation.kind
+    targets = Targets(choice, kind, positions(data.labels, labels), len(labels))
+    if data.background:
+        targets = add_background(data.rows, targets, data.background)
 
-    pca = matrix.fit(wanted, solver, up_to=not is_given)
-    if pca.n_components_ == 0:
-        raise FacerecError(f"{dataset.name}: all the images are the same")
-    if choice.drop_first >= pca.n_components_:
-        raise FacerecError(
-            f"dropping {choice.drop_first} of {pca.n_components_} components leaves none"
-        )
-    # Rounded and laid out now as in the file, so that saving changes no answer.
-    pca.components_ = np.ascontiguousarray(pca.components_, method.stored_as)
-    scores = matrix.scores(pca, np.float32)
+    # PCA. A count that the user gave must be met, and the method's own stops at the rank.
+    wanted = _wanted_components(data, targets)
+    subspace = data.rows.subspace(wanted, up_to=choice.n_components in (None, "auto"))
+    count = len(subspace.variances)
+    if count == 0:
+        raise FacerecError(f"{data.name}: all the images are the same")
+    if choice.drop_first >= count:
+        raise FacerecError(f"dropping {choice.drop_first} of {count} components leaves none")
+
+    # Head.
     with task("Fitting the classifier"):
-        gallery = fit_head(scores, codes)
-    impostors, held_out = Calibration.none(), None
-    if calibrate and fold_pca:
-        impostors = calibration.calibrate(fold_pca, codes[sample], wanted, fit_head)
-        present, dense = np.unique(codes[sample], return_inverse=True)
-        tried = cross_validation.held_out_guesses(fold_pca, dense, images, wanted, fit_head)
-        held_out = HeldOut(sample[tried.photos], present[tried.guesses], tried.confidences)
-    return model(
-        mean=pca.mean_,
-        components=pca.components_,
-        variances=pca.explained_variance_,
-        total_variance=pca.total_variance_,
+        gallery = targets.gallery(subspace.scores)
+
+    # Calibrate: how do strangers score, or how far off may a thing lie and still be a digit?
+    impostors, held_out, distance_limit = Calibration.none(), None, math.inf
+    if kind == "faces" and calibrate and targets.codes.max() + 1 >= calibration.FEWEST_PEOPLE:
+        impostors, held_out = _calibrated(data.rows, targets, wanted)
+    if data.preparation.handwriting:
+        distance_limit = unsure.distance_limit(gallery)
+
+    return Model(
+        choice=choice,
+        preparation=data.preparation,
+        features=data.features,
+        mean=subspace.mean,
+        components=subspace.components,
+        variances=subspace.variances,
+        total_variance=subspace.total_variance,
+        labels=labels,
         gallery=gallery,
-        thumbnails=small,
+        thumbnails=data.thumbnails,
+        files=data.files,
         calibration=impostors,
+        distance_limit=distance_limit,
         held_out=held_out,
     )
+
+
+def _wanted_components(data: TrainingSet, targets: Targets) -> float:
+    """ℓ, or the fraction of the variance to keep."""
+    choice = targets.choice
+    if isinstance(choice.n_components, int | float):
+        return choice.n_components
+    if choice.n_components == "auto":
+        sample = _sample(len(targets.codes))
+        folds, rows = data.rows.folds(sample), data.rows.take(sample)
+        if best := cross_validation.best_count(folds, targets.subset(sample), rows):
+            return best
+        warn(f"{data.name}: no label has two images to choose ℓ with; using the default")
+    return choice.definition.components[targets.kind]
+
+
+def _calibrated(rows: Rows, targets: Targets, wanted: float) -> tuple[Calibration, HeldOut]:
+    sample = _sample(len(targets.codes))
+    targets, folds = targets.subset(sample), rows.folds(sample)
+    held_out = cross_validation.held_out_guesses(folds, targets, rows.take(sample), wanted)
+    own_folds = folds if targets.is_own.all() else rows.folds(sample[targets.is_own])
+    impostors = calibration.calibrate(folds, own_folds, targets, wanted, held_out)
+    return impostors, held_out._replace(photos=sample[held_out.photos])
 
 
 def _sample(count: int) -> np.ndarray:
@@ -106,22 +146,10 @@ def _sample(count: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(count, MOST_REFITTED, replace=False))
 
 
-def _thumbnails_and_sample(
-    dataset: Dataset, features: Features, sample: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Both in one pass over the images."""
+def _thumbnails(dataset: Dataset, features: Features) -> np.ndarray:
     kind = dataset.preparation.kind
     if not has_thumbnails(kind, features):
-        return np.empty((len(dataset), 0, 0), np.uint8), dataset.subset(sample).images
-    small, kept, done = [], [], 0
-    for images in _batches(dataset):
-        small.append(thumbnails(images, kind, features))
-        kept.append(images[sample[(done <= sample) & (sample < done + len(images))] - done])
-        done += len(images)
-    return np.concatenate(small), np.concatenate(kept)
-
-
-def _batches(dataset: Dataset) -> Iterator[np.ndarray]:
-    if len(dataset) * np.prod(dataset.preparation.size) <= KEPT_BYTES:
-        return iter([dataset.images])  # which the fit then uses too
-    return (images for images, _ in dataset.batches())
+        return np.empty((len(dataset), 0, 0), np.uint8)
+    if fits_in_memory(dataset):  # then the design matrix uses the same images
+        return thumbnails(dataset.images, kind, features)
+    return np.concatenate([thumbnails(images, kind, features) for images, _ in dataset.batches()])

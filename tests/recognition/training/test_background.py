@@ -5,8 +5,8 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from facerec import Dataset, FacerecError, FacerecWarning, Recognizer, load_dataset, load_model
-from facerec.recognition.heads import Background
 from facerec.recognition.methods.pcanet.ridge import RidgeWithBackground
+from facerec.recognition.parts import Background
 from facerec.subspace.discriminants import RIDGE
 
 PERSON, PHOTO = np.divmod(np.arange(400), 10)
@@ -66,7 +66,7 @@ def test_an_unknown_face_keeps_its_best_guess(saved_pair, strangers):
     assert {match.best_guess for match in lenient} == {None}
 
 
-@pytest.mark.filterwarnings("error")  # nothing is stale
+@pytest.mark.filterwarnings("error")
 def test_enroll_and_forget_renew_the_calibration(saved_pair, faces, strangers):
     model = load_model(saved_pair).enroll(faces.subset((PERSON == 2) & (PHOTO < 6)))
     check_open_set(model, faces, [0, 1, 2], strangers)

@@ -21,8 +21,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::facerec.FacerecWarning")
 
 
 def fit_and_score(dataset, features, wanted, solver="auto"):
-    matrix = DesignMatrix(dataset, features)
-    pca = matrix.fit(wanted, solver)
+    matrix = DesignMatrix(dataset, features, solver)
+    pca = matrix.fit(wanted)
     return pca, matrix.scores(pca, np.float32)
 
 

@@ -1,4 +1,4 @@
-"""Training a piece at a time, and the randomised solver."""
+"""Training a piece at a time."""
 
 import struct
 import tracemalloc
@@ -20,8 +20,8 @@ each_shape = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 
 
 def fit_and_score(dataset, features, wanted, solver="auto"):
-    matrix = DesignMatrix(dataset, features)
-    pca = matrix.fit(wanted, solver)
+    matrix = DesignMatrix(dataset, features, solver)
+    pca = matrix.fit(wanted)
     return pca, matrix.scores(pca, np.float32)
 
 
@@ -41,7 +41,6 @@ def as_dataset(images):
 
 def keep_nothing(monkeypatch):
     monkeypatch.setattr(design_matrix, "KEPT_BYTES", 0)
-    monkeypatch.setattr("facerec.recognition.training.fitting.KEPT_BYTES", 0)
     monkeypatch.setattr(design_matrix, "KEPT_BYTES_FOR_MANY_PASSES", 0)
 
 
@@ -94,3 +93,12 @@ def test_a_large_idx_file_is_never_in_memory(tmp_path, monkeypatch):
             tracemalloc.stop()
     assert_array_equal(pca.mean_, pixels(images).mean(axis=0))
     assert peak < images.nbytes / 2
+
+
+@pytest.mark.filterwarnings("ignore::facerec.FacerecWarning")
+def test_the_randomized_solver_gives_the_same_answer_streamed(monkeypatch):
+    dataset = smooth((300, 15, 15))
+    kept = fit_and_score(dataset, roots, 5, "randomized")[0]
+    keep_nothing(monkeypatch)
+    streamed = fit_and_score(dataset, roots, 5, "randomized")[0]
+    assert_array_equal(streamed.components_, kept.components_)

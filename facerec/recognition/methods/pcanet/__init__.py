@@ -3,8 +3,6 @@
 import numpy as np
 
 from facerec.data.dataset import Dataset
-from facerec.recognition.features import Features
-from facerec.recognition.heads import Head
 from facerec.recognition.methods.method import Method, MethodChoice
 from facerec.recognition.methods.pcanet.digits import (
     PooledDirections,
@@ -13,6 +11,7 @@ from facerec.recognition.methods.pcanet.digits import (
 )
 from facerec.recognition.methods.pcanet.faces import CodeHistograms, ReducedHistograms
 from facerec.recognition.methods.pcanet.ridge import Ridge, RidgeWithBackground
+from facerec.recognition.parts import Features, Head
 
 FILTER_DIGITS, FILTER_FACES = 500, 20  # more images would not change the filters
 

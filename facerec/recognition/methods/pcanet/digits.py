@@ -10,8 +10,7 @@ from facerec.errors import FacerecError
 from facerec.imaging import filters
 from facerec.imaging.geometry import with_area
 from facerec.imaging.normalization import deskewed
-from facerec.recognition.features import Features
-from facerec.recognition.heads import Gallery, Head
+from facerec.recognition.parts import Features, Gallery, Head
 from facerec.storage.stored_part import ArraySchema
 from facerec.subspace.blocks import slices
 

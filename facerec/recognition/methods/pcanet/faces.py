@@ -10,7 +10,7 @@ import numpy as np
 from facerec.imaging import filters
 from facerec.imaging.geometry import with_area
 from facerec.parallel import on_all_cores
-from facerec.recognition.features import Features
+from facerec.recognition.parts import Features
 from facerec.storage.stored_part import ArraySchema
 from facerec.subspace.blocks import slices
 

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from facerec.data.labels import renumbered
-from facerec.recognition.heads import Background, BestGuesses, Gallery, Head
+from facerec.recognition.parts import Background, BestGuesses, Gallery, Head
 from facerec.storage.stored_part import ArraySchema
 from facerec.subspace.discriminants import ridge_weights
 

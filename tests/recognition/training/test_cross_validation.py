@@ -7,8 +7,7 @@ import pytest
 
 from facerec import Dataset, FacerecError, Recognizer, load_dataset
 from facerec.recognition.methods.method import MethodChoice
-from facerec.recognition.training.comparison import cross_validated
-from facerec.recognition.training.cross_validation import folds
+from facerec.recognition.training.cross_validation import cross_validated, folds
 
 CHOICES = [
     MethodChoice(),
