@@ -143,6 +143,7 @@ def _model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
         files=header["files"],
         calibration=_part(archive, "calibration", header, sizes),
         distance_limit=float(header.get("distance_limit", math.inf)),
+        held_out=None,
         **arrays,
     )
     _check_values(model, sizes)

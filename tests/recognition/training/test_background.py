@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from facerec import Dataset, FacerecError, FacerecWarning, Recognizer, load_dataset, load_model
-from facerec.recognition.methods.pcanet.ridge import RidgeWithBackground
+from facerec.recognition.methods.pcanet.faces import RidgeWithBackground
 from facerec.recognition.parts import Background
 from facerec.subspace.discriminants import RIDGE
 

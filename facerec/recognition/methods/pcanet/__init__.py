@@ -9,8 +9,12 @@ from facerec.recognition.methods.pcanet.digits import (
     SupportVectorMachine,
     check_svm_size,
 )
-from facerec.recognition.methods.pcanet.faces import CodeHistograms, ReducedHistograms
-from facerec.recognition.methods.pcanet.ridge import Ridge, RidgeWithBackground
+from facerec.recognition.methods.pcanet.faces import (
+    CodeHistograms,
+    ReducedHistograms,
+    Ridge,
+    RidgeWithBackground,
+)
 from facerec.recognition.parts import Features, Head
 
 FILTER_DIGITS, FILTER_FACES = 500, 20  # more images would not change the filters
