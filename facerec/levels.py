@@ -25,6 +25,7 @@ class Levels(NamedTuple):
 UNIT, EIGHT_BITS, SIXTEEN_BITS = Levels(0, 1), Levels(0, 255), Levels(0, 65535)
 COUNTS = Levels(0, 16)  # inked dots in a block of 4 × 4, as in scikit-learn's digits
 SIGNED_UNIT, CENTRED = Levels(-1, 1), Levels(-128, 127)
+STANDARDISED = Levels(-12, 12)  # pixels with a mean of 0 and a variance of 1 stay within this
 
 
 class StoredRange(NamedTuple):
@@ -125,6 +126,8 @@ def _guessed_levels(found: StoredRange) -> Levels | None:
         return COUNTS
     if found.lies_in(CENTRED, 0.005) and low < -64 and high > 64:
         return CENTRED
+    if dtype.kind == "f" and low < -1.25 and high > 1.25 and found.lies_in(STANDARDISED):
+        return Levels(low, high)
     return None
 
 

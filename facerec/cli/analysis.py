@@ -48,8 +48,8 @@ class Maps(StrEnum):
 
 
 @dataclass(frozen=True)
-class TableSpelling(OptionGroup):
-    """How the cells of a table are read."""
+class TableReading(OptionGroup):
+    """Which cells of a table are used, and how they are spelled."""
 
     drop_missing: Annotated[
         bool, Option("--drop-missing", help="Drop rows with a missing or mistyped number.")
@@ -63,19 +63,20 @@ class TableSpelling(OptionGroup):
             "--header/--no-header", help="Whether the first row holds names, where that is open."
         ),
     ] = None
+    header_rows: Annotated[
+        int | None,
+        Option(metavar="N", min=0, help="How many rows the header has. The first gives the names."),
+    ] = None
+    transpose: Annotated[
+        bool, Option("--transpose", help="The observations are in columns, and not in rows.")
+    ] = False
     sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet to read.")] = (
         None
     )
     encoding: options.Encoding = None
     variable: options.Variable = None
-
-
-@dataclass(frozen=True)
-class TableReading(TableSpelling):
-    """Which cells of a table are used, and how they are spelled."""
-
     columns: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Fit on these columns only. May be repeated.")
+        list[str] | None, Option(metavar="A,B", help="Use these columns only. May be repeated.")
     ] = None
     exclude: Annotated[
         list[str] | None,
@@ -141,7 +142,7 @@ def project(
     fit: Annotated[Path, Argument(metavar="FIT", help="A file that facerec pca -o wrote.")],
     table: TableFile,
     colour_by: ColourBy = None,
-    spelling: TableSpelling,
+    reading: TableReading,
     impute: Impute = False,
     report: options.Report,
     json: options.Json = False,
@@ -156,7 +157,7 @@ def project(
 
     if colour_by is not None and not report:
         warn("--color-by colours the figures, which need --report DIR")
-    result = project(fit, table, spelling.given() | {"impute": impute}, colour_by, bool(report))
+    result = project(fit, table, reading.given() | {"impute": impute}, colour_by, bool(report))
     finish(result, json, report, *_lines(result))
 
 
@@ -196,7 +197,7 @@ def embed(
     """Map images or a table's rows in two dimensions.
 
     Prints the coordinates as CSV; with --report it draws the map and writes them there. The
-    options from --kind to --label-regex are for images, and those from --scale to --sheet for
+    options from --kind to --label-regex are for images, and those from --scale to --exclude for
     tables. --encoding and --variable serve both.
 
     Example: facerec embed orl --method tsne --report map/

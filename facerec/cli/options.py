@@ -299,6 +299,10 @@ class ReadingData(Reading):
             help="How a file of many images stores each one. Give it if they lie sideways.",
         ),
     ] = None
+    per_label: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Label the images by their position: N in a row for each."),
+    ] = None
 
 
 @dataclass(frozen=True)

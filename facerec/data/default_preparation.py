@@ -45,7 +45,7 @@ def choose_preparation(
     check_switch("detect", detect)
     box = None if crop is None else checked_crop(crop)
     size = None if size is None else checked_size(size)
-    kind = kind or ("faces" if detect else _default_kind(source))
+    kind = kind or ("faces" if detect else collection.kind or _default_kind(source))
     check_kind(kind)
     hints = source.hints(name, collection.levels, None)
     is_guess = source.pixel_range and not usual_levels(source.pixel_range)
@@ -55,6 +55,8 @@ def choose_preparation(
         if kind != "faces":
             raise FacerecError("detection finds faces; leave it out for digits")
         return prepared(size or FACE_SIZE, finder=DEFAULT_FINDERS[kind])
+    if collection.kind == "digits" and not (size or box):  # bitmaps need no shrinking
+        size = source.size
     if kind == "digits":
         sample = _sample(source, rows, hints, box)
         frame = size or (sample[0].size if _is_framed(sample) else (MNIST_SIDE, MNIST_SIDE))

@@ -59,7 +59,10 @@ def true_labels(images: Input, labels: ArrayLike | None = None) -> np.ndarray:
         if given is not None and not np.array_equal(given, images.labels):
             raise FacerecError("a Dataset brings its own labels; give no others with it")
         if (images.labels == "").any():
-            raise FacerecError(f"{images.name}: has images with no label")
+            raise FacerecError(
+                f"{images.name}: has images with no label; if they come label by label, "
+                "give --per-label N"
+            )
         return images.labels
     if given is None:
         raise FacerecError("images that are not in a Dataset need their labels")

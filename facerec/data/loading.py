@@ -16,7 +16,7 @@ from facerec.data.default_preparation import choose_preparation
 from facerec.data.formats import holds_data_files, holds_images, read_path
 from facerec.data.formats.folders import images_under
 from facerec.data.formats.image_arrays import ReadOptions
-from facerec.data.labels import coded, composed
+from facerec.data.labels import coded, composed, labels_of
 from facerec.data.named import NAMED_SETS, NamedSet
 from facerec.errors import FacerecError, warn
 from facerec.files import expanded, protect
@@ -45,6 +45,7 @@ def load_dataset(
     variable: str | None = None,
     label_variable: str | None = None,
     pixel_order: str | None = None,
+    per_label: int | None = None,
 ) -> Dataset:
     """Open a set of labelled images.
 
@@ -80,6 +81,8 @@ def load_dataset(
         The names of the images and of the labels in a .mat, .npz or HDF5 file.
     pixel_order : "rows" or "columns"
         Whether a file of many images stores each one row by row, or column by column.
+    per_label
+        Label the images by their position: the first so many are "1", the next "2", and so on.
 
     Examples
     --------
@@ -88,7 +91,9 @@ def load_dataset(
     <Dataset orl:train: 200 faces of 32x32, 40 labels>
     """
     name, size = os.fspath(data), None if size is None else checked_size(size)
-    options = ReadOptions(size, label_regex, encoding, variable, label_variable, pixel_order)
+    options = ReadOptions(
+        size, label_regex, encoding, variable, label_variable, pixel_order, per_label
+    )
     place, collection, rows, own_crop = _opened(data, levels, min_images, ignore, **vars(options))
     protect(collection.files, "the training data", are_public=collection.is_public)
     crop = own_crop if crop is None and not detect else crop
@@ -125,11 +130,24 @@ def _opened(
     public = _named(data, place)
     named = public or NamedSet(partial(_read_path, Path(place), options))
     collection = replace(named.read(), levels=given, is_public=public is not None)
+    if options.per_label:
+        collection = _labelled_by_position(name, collection, int(options.per_label))
     rows = _not_ignored(collection, [ignore] if isinstance(ignore, str) else ignore)
     if not len(rows):
         raise FacerecError(f"{name}: --ignore leaves no images")
     least = named.min_images if min_images is None else min_images
     return place, collection, _with_enough_images(name, collection, rows, least), named.crop
+
+
+def _labelled_by_position(name: str, collection: Collection, per_label: int) -> Collection:
+    count = len(collection.labels)
+    if collection.published_test is not None:
+        raise FacerecError(f"{name}: has a training and a test set; --per-label is for one stack")
+    if count % per_label:
+        raise FacerecError(
+            f"{name}: has {count:,} images, which is no multiple of --per-label {per_label}"
+        )
+    return replace(collection, labels=labels_of(np.arange(count) // per_label + 1))
 
 
 def _not_ignored(collection: Collection, patterns: Sequence[str]) -> np.ndarray:

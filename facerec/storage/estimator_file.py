@@ -7,6 +7,7 @@ Only the classes in the tables can be built, so a file runs no code.
 
 import math
 import zipfile
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -132,6 +133,7 @@ class SavedEstimator(NamedTuple):
     estimator: Any  # a PCA or a Denoiser
     preparation: Preparation | None  # how image files become the rows of a denoiser
     outlier_detector: OutlierDetector | None  # what `facerec pca` found ordinary in its table
+    table_columns: Sequence[str]  # that table's numeric columns, if it had no header to name them
 
 
 def write_estimator(
@@ -139,6 +141,7 @@ def write_estimator(
     path: Path,
     preparation: Preparation | None = None,
     outlier_detector: OutlierDetector | None = None,
+    table_columns: Sequence[str] = (),
 ) -> None:
     holds = next((name for name, each in LEARNT.items() if isinstance(fitted, each.kind)), None)
     if holds is None:
@@ -154,6 +157,7 @@ def write_estimator(
         "columns": list(getattr(fitted, "feature_names_in_", [])),
         "preparation": preparation and asdict(preparation),
         "outlier_detector": _as_json(outlier_detector, "outlier_detector", arrays),
+        "table_columns": list(table_columns),
     }
     archive.write(path, archive.packed(header, arrays))
 
@@ -176,7 +180,9 @@ def read_estimator(path: Path, holds: str) -> SavedEstimator:
             raise ValueError("its arrays do not fit each other")
         stored = header["preparation"]
         preparation = stored and Preparation(**archive.known_fields(Preparation, stored))
-        return SavedEstimator(fitted, preparation, detector)
+        return SavedEstimator(
+            fitted, preparation, detector, list(map(str, header["table_columns"]))
+        )
 
 
 def _from_version_2(header: dict[str, Any]) -> dict[str, Any]:
@@ -187,6 +193,7 @@ def _from_version_2(header: dict[str, Any]) -> dict[str, Any]:
         "learnt": learnt,
         "columns": learnt["feature_names_in"]["items"] if "feature_names_in" in learnt else [],
         "outlier_detector": learnt.get("detector"),
+        "table_columns": [],
     }
 
 

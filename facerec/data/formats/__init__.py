@@ -10,7 +10,7 @@ from typing import NamedTuple
 from facerec.data.arrays.numpy_files import is_pickle, refuse_pickle
 from facerec.data.arrays.variables import is_array_file
 from facerec.data.collection import Collection
-from facerec.data.formats import folders, idx, lists, pixel_table
+from facerec.data.formats import bitmaps, folders, idx, lists, pixel_table
 from facerec.data.formats.array_files import read_images
 from facerec.data.formats.image_arrays import ReadOptions
 from facerec.data.labels import case_twins, distinct, twins_warning
@@ -45,7 +45,8 @@ FORMATS = (
     FileFormat(
         pixel_table.is_pixel_table, pixel_table.read_pixel_tables, pixel_table.pixel_tables_in
     ),
-    FileFormat(lists.is_list, lists.read_list),
+    FileFormat(lists.is_list, lists.read_lists, lists.lists_in),
+    FileFormat(bitmaps.is_bitmap, bitmaps.read_bitmaps, bitmaps.bitmaps_in),
 )
 
 
@@ -80,7 +81,7 @@ def _read_file(file: Path, options: ReadOptions) -> Collection:
     for form in FORMATS:
         if form.recognises(file):
             return form.read([file], options)
-    # The user says that the file holds images, so a wide table of numbers is taken for pixels.
+    # The user says that the file holds images, so a table of numbers is searched for them.
     if pixel_table.could_be_pixel_table(file):
         return pixel_table.read_pixel_tables([file], options)
-    return lists.read_list([file], options)  # which explains why the file is not a list
+    return lists.read_lists([file], options)  # which explains why the file is not a list

@@ -21,12 +21,20 @@ from facerec.data.formats.image_arrays import (
 )
 from facerec.data.in_memory import CHANNELS
 from facerec.data.labels import labels_of
-from facerec.data.orientation import Shape, evident_shape, rougher_end, square_shape
+from facerec.data.orientation import (
+    Shape,
+    are_channels,
+    are_pictures,
+    evident_shape,
+    rougher_end,
+    square_shape,
+)
 from facerec.data.streams import naming_the_file
 from facerec.errors import FacerecError, warn
 from facerec.imaging.geometry import Size
 from facerec.limits import MAX_IMAGES, MAX_UNPACKED_BYTES
 
+FEWEST_PIXELS = 64  # of a flattened image whose array has three axes
 OLIVETTI_SHAPE, OLIVETTI_PHOTOS = (4096, 400), 10
 YALE_PEOPLE, YALE_PHOTOS = 15, 11
 ONE_TO_TEN = {str(number) for number in range(1, 11)}
@@ -38,7 +46,7 @@ def read_images(files: list[Path], options: ReadOptions) -> Collection:
         file = read_array_file(path, MAX_UNPACKED_BYTES, MAX_IMAGES, options.variable)
         for half, roles in find_roles(path, file, options).items():
             first = next(iter(roles.images.values()))
-            images, labels = _images_and_labels(path, file, roles, options.size)
+            images, labels = _images_and_labels(path, file, roles, options)
             check_shape(images.shape)
             if images.ndim == 4 and images.shape[1] in CHANNELS and images.shape[3] not in CHANNELS:
                 images = np.moveaxis(images, 1, 3)  # PyTorch puts the channels first
@@ -57,21 +65,83 @@ def read_images(files: list[Path], options: ReadOptions) -> Collection:
 
 
 def _images_and_labels(
-    path: Path, file: ArrayFile, roles: Roles, size: Size | None
+    path: Path, file: ArrayFile, roles: Roles, options: ReadOptions
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The images along the first axis, perhaps still flattened, and their labels."""
+    size = options.size
     if "" not in roles.images:
         return _one_variable_a_label(path, file, roles.images, size)
     variable = roles.images[""]
+    if (people := _by_person(variable, roles.labels, options)) is not None:
+        return _one_entry_a_person(path, variable, people, roles.labels)
     axes = _possible_axes(file, variable)
     labels = _labels(path, roles.labels, [variable.values.shape[axis] for axis in axes])
-    if labels is None:
+    if labels is None and not options.per_label:
         labels = _published_labels(path, file, variable)
     if labels is not None and len(axes) > 1:
         axes = [axis for axis in axes if variable.values.shape[axis] == len(labels)]
         if not axes:
             raise FacerecError(f"{variable} does not fit {len(labels):,} labels")
     return np.moveaxis(variable.values, _image_axis(path, file, variable, axes, size), 0), labels
+
+
+def _by_person(
+    images: Variable, labels: Variable | None, options: ReadOptions
+) -> np.ndarray | None:
+    """(person, photo, H, W) or (person, photo, pixel), if the array has an axis for each.
+
+    The person's axis is the outer one: the last in MATLAB's order, and the first in NumPy's.
+    """
+    values = images.values
+    if images.is_list or values.ndim < 3:
+        return None
+    people = (
+        _flattened_by_person(values, options.size)
+        if values.ndim == 3
+        else _stacked_by_person(values)
+    )
+    if people is None:
+        return None
+    if people.ndim == 4 and people.shape[1] in CHANNELS and options.per_label != people.shape[1]:
+        has_own_labels = labels is not None and labels.values.size != math.prod(people.shape[:2])
+        if has_own_labels or are_channels(people):
+            return None
+    count, photos = people.shape[:2]
+    is_swapped = options.per_label == count or (labels and labels.values.size == photos)
+    return people.swapaxes(0, 1) if is_swapped and count != photos else people
+
+
+def _flattened_by_person(values: np.ndarray, size: Size | None) -> np.ndarray | None:
+    for people in (values.T, values):
+        if people.shape[2] >= FEWEST_PIXELS and not are_pictures(people, (0, 1)):
+            sample = people[:32, :8].reshape(-1, people.shape[2])
+            if (size and math.prod(size) == people.shape[2]) or evident_shape(sample):
+                return people
+    return None
+
+
+def _stacked_by_person(values: np.ndarray) -> np.ndarray | None:
+    if values.shape[3] in CHANNELS and are_channels(np.moveaxis(values, 3, 1)):
+        return None
+    ways = [values.transpose(3, 2, 0, 1), values]
+    has_channels = any(values.shape[axis] in CHANNELS for axis in (1, 2, 3))
+    likely = [way for way in ways if are_pictures(way, (2, 3))] or ([] if has_channels else ways)
+    return max(likely, key=lambda way: math.prod(way.shape[2:]), default=None)
+
+
+def _one_entry_a_person(
+    path: Path, variable: Variable, people: np.ndarray, names: Variable | None
+) -> tuple[np.ndarray, np.ndarray]:
+    count, photos = people.shape[:2]
+    labels = _labels(path, names, [count, count * photos])
+    if labels is None:
+        labels = labels_of(np.arange(count) + 1)
+        warn(
+            f"{path}: {variable} is read as {count} people with {photos} images each; "
+            f"if it is the other way round, give --per-label {count}"
+        )
+    images = people.reshape(-1, *people.shape[2:])
+    return images, labels.repeat(photos) if len(labels) == count else labels
 
 
 def _one_variable_a_label(

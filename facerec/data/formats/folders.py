@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,12 @@ COUNTER = re.compile(r"(?<=.)(?:[ _-]+[0-9]+|\s*\([0-9]+\))$")  # ada_0001, ada-
 WITHOUT_NUMBER = "^(.+?)[ _()0-9-]*[.]"
 # The training and the test subfolder each have the first of these names that is present.
 SPLIT_NAMES = (("train", "training"), ("test", "testing", "val", "valid", "validation"))
+SPLIT_FILE = re.compile(
+    rf"(.*[-_.])?({'|'.join(sum(SPLIT_NAMES, ()))})([-_]?list)?(\.(csv|tsv|txt))?(\.gz)?", re.I
+)
+SPLIT_ENDING = re.compile(r"[-_ ]?(digits|images|data|set)$")  # as in trainingDigits
+# User.2.17 and J.Smith_17: a name with one dot in it, and then a counter.
+DOTTED_NAME = re.compile(r"([^.]+\.[^.]+?)[. _-]+[0-9]+")
 
 
 def entries(folder: Path) -> list[Path]:
@@ -28,6 +34,15 @@ def entries(folder: Path) -> list[Path]:
     except OSError as error:
         raise FacerecError(f"{folder}: {cause(error)}") from error
     return sorted(shown, key=lambda path: natural_key(path.name))
+
+
+def split_files(folder: Path, is_wanted: Callable[[Path], bool]) -> list[Path]:
+    """A folder's training and test files, such as zip.train.gz and zip.test.gz; else nothing."""
+    named = [(SPLIT_FILE.fullmatch(path.name), path) for path in entries(folder)]
+    files = [(match[2].lower(), path) for match, path in named if match and path.is_file()]
+    by_name = {word: path for word, path in files if is_wanted(path)}
+    found = [[by_name[name] for name in names if name in by_name] for names in SPLIT_NAMES]
+    return [paths[0] for paths in found] if all(found) else []
 
 
 def images_under(folder: Path) -> list[Path]:
@@ -59,13 +74,19 @@ def images_under(folder: Path) -> list[Path]:
 
 
 def read_folder(folder: Path, label_regex: str | None = None) -> Collection:
-    paths = images_under(folder)
+    paths, labels, is_test = labelled_files(folder, images_under(folder), label_regex)
+    return Collection(PictureSource(paths), as_labels(labels), is_test)
+
+
+def labelled_files(
+    folder: Path, paths: list[Path], label_regex: str | None
+) -> tuple[list[Path], list[str], np.ndarray | None]:
+    """The files to use, their labels, and a mask of the test files if the folder has a split."""
     tops = {path.relative_to(folder).parts[0] for path in paths}
-    by_name = {top.casefold(): top for top in tops}
+    by_name = {SPLIT_ENDING.sub("", top.casefold()): top for top in sorted(tops, reverse=True)}
     found = [[by_name[name] for name in names if name in by_name] for names in SPLIT_NAMES]
     if not all(found):
-        paths, labels = _labelled(folder, paths, label_regex)
-        return Collection(PictureSource(paths), as_labels(labels))
+        return *_labelled(folder, paths, label_regex), None
 
     split = [folder / names[0] for names in found]
     if others := sorted(tops - {half.name for half in split}):
@@ -75,7 +96,7 @@ def read_folder(folder: Path, label_regex: str | None = None) -> Collection:
         for half in split
     )
     is_test = np.arange(len(train) + len(test)) >= len(train)
-    return Collection(PictureSource(train + test), as_labels(train_labels + test_labels), is_test)
+    return train + test, train_labels + test_labels, is_test
 
 
 def _labelled(
@@ -85,7 +106,7 @@ def _labelled(
         return paths, _labels_by_regex(paths, label_regex)
     nested = [path for path in paths if path.parent != folder]
     if not nested:
-        labels = [COUNTER.sub("", path.name.split(".")[0]) for path in paths]
+        labels = _labels_in_names(paths)
         _warn_of_numbered_photos(folder, labels)
         return paths, labels
     loose = [path.name for path in paths if path.parent == folder]
@@ -97,6 +118,22 @@ def _labelled(
     if loose:
         warn(f"{folder}: left out, being in no label's subfolder: {some(loose)}")
     return nested, [path.relative_to(folder).parts[0] for path in nested]
+
+
+def _labels_in_names(paths: list[Path]) -> list[str]:
+    """The name up to its first dot, less a counter, unless that part tells nobody apart."""
+    labels = [COUNTER.sub("", path.name.split(".")[0]) for path in paths]
+    dotted = [DOTTED_NAME.fullmatch(path.stem) for path in paths]
+    is_one_word = len(set(labels)) == 1 and len({name[1] for name in dotted if name}) > 1
+    return [
+        name[1] if name and (is_one_word or _is_no_name(label)) else label
+        for label, name in zip(labels, dotted, strict=True)
+    ]
+
+
+def _is_no_name(word: str) -> bool:
+    """OpenCV's tutorials put "User" before each person's number. One letter is an initial."""
+    return word.casefold() == "user" or (len(word) == 1 and word.isalpha())
 
 
 def _warn_of_numbered_photos(folder: Path, labels: list[str]) -> None:

@@ -11,13 +11,16 @@ import numpy as np
 from facerec.data.collection import Collection
 from facerec.data.disk import DiskStack, joined
 from facerec.data.in_memory import as_stack
-from facerec.data.orientation import flattened_shape, lie_sideways
+from facerec.data.orientation import evident_shape, flattened_shape, lie_sideways, look_like_faces
 from facerec.data.sources import ArraySource, on_one_scale
 from facerec.errors import FacerecError, warn
 from facerec.imaging.geometry import Size
 from facerec.limits import MAX_IMAGE_PIXELS, MAX_IMAGES
 
 ROWS, COLUMNS = "rows", "columns"
+NO_IMAGES = "does not look like images; a table of measurements is for facerec pca"
+FEWEST_TO_JUDGE = 10  # fewer rows say too little about whether they are images
+SURE_WIDTH = 256  # a narrower table of whole numbers may well be a survey
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,13 @@ class ReadOptions:
     variable: str | None = None  # the array that holds the images
     label_variable: str | None = None  # the array that holds the labels
     pixel_order: str | None = None  # whether an image is stored row by row or column by column
+    per_label: int | None = None  # how many images in a row share a label
 
     def __post_init__(self) -> None:
         if self.pixel_order not in (None, ROWS, COLUMNS):
             raise FacerecError(f"the pixel order is {self.pixel_order!r}; give rows or columns")
+        if self.per_label is not None and (self.per_label < 1 or self.per_label % 1):
+            raise FacerecError(f"per_label is {self.per_label!r}; give a whole number from 1")
 
     @property
     def stored_size(self) -> Size | None:
@@ -76,7 +82,9 @@ def as_collection(
         images = images.swapaxes(1, 2)
     source = ArraySource(images, image_name)
     is_test = np.arange(len(labels)) >= count if len(sets) > 1 else None
-    return Collection(source, labels, is_test, [file for each in sets for file in each.read_from])
+    files = [file for each in sets for file in each.read_from]
+    kind = "faces" if look_like_faces(images) else None
+    return Collection(source, labels, is_test, files, kind=kind)
 
 
 def _order(images: ImageSet, presumed: str | None) -> str:
@@ -110,20 +118,31 @@ def check_shape(shape: tuple[int, ...]) -> None:
         )
 
 
-def unflattened(path: Path, rows: np.ndarray, size: Size | None) -> np.ndarray:
-    """(N, H, W) from one image in each row. A width that took a guess is announced."""
+def unflattened(
+    path: Path, rows: np.ndarray, size: Size | None, are_pixels: bool = False
+) -> np.ndarray:
+    """(N, H, W) from one image in each row. Unless `are_pixels`, the rows may be measurements."""
     pixels = rows.shape[1]
     if (shape := flattened_shape(rows, size)) is None:
         raise FacerecError(
-            f"has {pixels:,} values an image, which make no square picture; give the images' "
-            "width and height with --size WxH. A table of measurements is for facerec pca"
+            f"{NO_IMAGES}. If it has {pixels:,} values an image, give their width and height "
+            "with --size WxH"
         )
+    if not (are_pixels or shape[::-1] == size or _look_like_images(rows)):
+        raise FacerecError(f"{NO_IMAGES}. If it holds images, give --size {shape[1]}x{shape[0]}")
     if shape[0] != shape[1] and shape[::-1] != size:
         warn(
             f"{path}: the {pixels:,} pixels of an image are read as {shape[0]} lines of "
             f"{shape[1]}; if that is wrong, give --size WxH"
         )
     return rows.reshape(-1, *shape)
+
+
+def _look_like_images(rows: np.ndarray) -> bool:
+    """Any 16 or 25 measurements fill a square too, but their neighbours in it are not alike."""
+    if len(rows) < FEWEST_TO_JUDGE or (rows.dtype == np.uint8 and rows.shape[1] >= SURE_WIDTH):
+        return True
+    return evident_shape(rows) is not None
 
 
 def checked_stack(images: np.ndarray) -> np.ndarray:

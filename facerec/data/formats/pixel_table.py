@@ -1,27 +1,30 @@
-"""A text table with one image a line, as Kaggle's digits and the USPS digits come."""
+"""A text table with one image a line, as Kaggle's and the USPS digits come, or one a column."""
 
 import math
 import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
 
 from facerec.data.collection import Collection
-from facerec.data.formats.folders import entries
+from facerec.data.formats.folders import COUNTER, split_files
 from facerec.data.formats.image_arrays import (
+    NO_IMAGES,
+    SURE_WIDTH,
     ImageSet,
     ReadOptions,
     as_collection,
     checked_stack,
     unflattened,
 )
+from facerec.data.formats.lists import names_images
 from facerec.data.labels import as_labels, labels_of
-from facerec.data.orientation import square_shape
+from facerec.data.orientation import evident_shape, rougher_end, square_shape
 from facerec.data.streams import first_lines, naming_the_file, read_lines
 from facerec.data.tables.delimited import SEPARATORS, Delimited, Row, quote, split_line
 from facerec.data.tables.layout import filled_width, fits
@@ -34,10 +37,8 @@ from facerec.subspace.blocks import slices
 
 BLOCK_CELLS = 2**20
 LEAST_WIDTH, MAX_WIDTH = 16, 2**20 + 16
-SURE_WIDTH = 256  # a narrower table of whole numbers may well be a survey
 MAX_ONE_HOT = 100
 MAX_HEADING_LINES, MAX_BLANK_LINES = 50, 10_000
-TABLE_NAME = re.compile(r"(.*[-_.])?(train|test)(\.(csv|tsv|txt))?(\.gz)?", re.IGNORECASE)
 LABEL_HEADINGS = ("label", "labels", "class", "target", "digit", "y", "person", "subject", "name")
 ROW_NUMBER_HEADING = re.compile(r"|(image|row)?[ _]?id|index|row|unnamed: 0|usage")
 PIXEL_PATTERN = re.compile(r"(pixel|pix|px)[ _.-]?#([ _.x-]#)?|#x#")
@@ -85,15 +86,18 @@ class Body:
         return values
 
 
-def could_be_pixel_table(path: Path) -> bool:
+def could_be_pixel_table(path: Path, least_width: int = 2) -> bool:
     with naming_the_file(path, "table"):
-        return _find_start(first_lines(path)) is not None
+        lines = first_lines(path)
+        if _find_start(lines, LEAST_WIDTH):
+            return True
+        return not names_images(lines) and _find_start(lines, least_width) is not None
 
 
 def is_pixel_table(path: Path) -> bool:
     """True only beyond doubt, so that an analyst's table is not taken for images."""
     with naming_the_file(path, "table"):
-        if (start := _find_start(first_lines(path))) is None:
+        if (start := _find_start(first_lines(path), LEAST_WIDTH)) is None:
             return False
     if start.is_header or (width := len(start.cells)) < SURE_WIDTH:
         return start.names_pixels
@@ -107,14 +111,7 @@ def is_pixel_table(path: Path) -> bool:
 
 
 def pixel_tables_in(folder: Path) -> list[Path]:
-    """A folder's training and test tables, such as zip.train.gz and zip.test.gz; else nothing."""
-    found = {
-        match[2].lower(): path
-        for path in entries(folder)
-        if (match := TABLE_NAME.fullmatch(path.name)) and path.is_file()
-        if could_be_pixel_table(path)
-    }
-    return [found["train"], found["test"]] if len(found) == 2 else []
+    return split_files(folder, partial(could_be_pixel_table, least_width=LEAST_WIDTH))
 
 
 def read_pixel_tables(files: list[Path], options: ReadOptions) -> Collection:
@@ -127,9 +124,10 @@ def read_pixel_tables(files: list[Path], options: ReadOptions) -> Collection:
 
 
 def _read(path: Path, options: ReadOptions) -> tuple[np.ndarray, np.ndarray | None]:
-    if not (start := _find_start(read_lines(path, MAX_PIXEL_TABLE_BYTES, options.encoding))):
+    lines = read_lines(path, MAX_PIXEL_TABLE_BYTES, options.encoding)
+    if not (start := _find_start(lines, LEAST_WIDTH) or _find_start(lines, 2)):
         raise FacerecError("is not a table of pixels")
-    lines, size = start.text.lines, options.stored_size
+    size = options.stored_size
     places = range(start.number - (not start.is_header), len(lines))
     if not (filled := [at for at in places if not _is_blank(lines[at])]):
         raise FacerecError("has a header and no images")
@@ -137,18 +135,59 @@ def _read(path: Path, options: ReadOptions) -> tuple[np.ndarray, np.ndarray | No
     if start.is_header and filled_width(first.cells) == len(start.cells) + 1:
         start = Start(start.text, start.number, ["", *start.cells])  # R names no column of names
 
-    columns = list(range(len(start.cells)))
-    pixels, label, named_size = _by_names(start.cells) if start.is_header else (columns, None, None)
-    may_hold_label = label is None and not start.names_pixels
-    body = _read_body(start, filled, pixels[1:-1] if may_hold_label else pixels)
+    pixels = _numbered_alike(start.cells) if start.is_header else list(range(len(start.cells)))
+    # Unless the header says which columns are pixels, the first and the last may hold labels.
+    is_wide = len(pixels) >= LEAST_WIDTH
+    numeric = pixels if start.names_pixels else pixels[1:-1] if is_wide else []
+    body = _read_body(start, filled, numeric)
+    if not start.names_pixels and (found := _one_a_column(path, start, body, size)):
+        return found
+    if not is_wide:
+        raise FacerecError(NO_IMAGES)
+    label = _label_column(start.cells, pixels) if start.is_header else None
     texts = [] if label is None else body.texts[label]
-    if may_hold_label:
+    if label is None and not start.names_pixels:
         pixels, texts = _pixels_and_labels(path, body, pixels, size)
-    images = unflattened(path, body.numbers(pixels), named_size or size)
+    size = (_named_size([start.cells[at] for at in pixels]) if start.is_header else None) or size
+    images = unflattened(path, body.numbers(pixels), size, are_pixels=start.names_pixels)
     return checked_stack(images), _labels(texts, body.line_numbers)
 
 
-def _find_start(lines: list[str]) -> Start | None:
+def _one_a_column(
+    path: Path, start: Start, body: Body, size: Size | None
+) -> tuple[np.ndarray, np.ndarray | None] | None:
+    """The images and labels, if the pixels show that each column is an image."""
+    above = start.number - (1 if start.is_header else 2)
+    names = split_line(start.text.lines[above], start.text.separator) if above >= 0 else []
+    names = start.cells if start.is_header else names[: filled_width(names)]
+    has_names = len(names) == len(start.cells)
+    columns = [
+        column
+        for column in range(len(start.cells))
+        if not (has_names and ROW_NUMBER_HEADING.fullmatch(names[column].casefold()))
+        if column not in body.texts or _could_be_levels(body.texts[column])
+    ]
+    if len(columns) < 2 or rougher_end(values := body.numbers(columns)) == 0:
+        return None
+    in_header = [COUNTER.sub("", names[at].split(".")[0]) for at in columns] if has_names else []
+    for rows, labels in ((values, None), (values[1:], values[0]), (values[:-1], values[-1])):
+        is_sized = size and math.prod(size) == len(rows) and len(columns) < LEAST_WIDTH
+        if is_sized or (rougher_end(rows) == -1 and evident_shape(rows.T)):
+            warn(f"{path}: each column is read as one image")
+            images = checked_stack(unflattened(path, rows.T, size, are_pixels=True))
+            if labels is not None:
+                return images, labels_of(labels)
+            return images, as_labels(in_header) if in_header else None
+    return None
+
+
+def _could_be_levels(cells: list[str]) -> bool:
+    """Numbers, but not those that count the lines."""
+    values = _as_numbers(cells)
+    return not (np.isnan(values).any() or (np.diff(values) == 1).all())
+
+
+def _find_start(lines: list[str], least_width: int) -> Start | None:
     """Pass over titles and remarks, which are shorter than the table's lines or hold no digits."""
     filled = (at for at, line in enumerate(lines[:MAX_BLANK_LINES]) if not _is_blank(line))
     heading = list(islice(filled, MAX_HEADING_LINES))
@@ -158,7 +197,7 @@ def _find_start(lines: list[str]) -> Start | None:
     text = Delimited(lines, Delimited.of([lines[at] for at in heading], is_number).separator)
     for at in heading:
         cells = split_line(lines[at], text.separator)
-        if sum(map(bool, map(DIGITS.search, cells))) >= LEAST_WIDTH:
+        if sum(map(bool, map(DIGITS.search, cells))) >= least_width:
             return Start(text, at + 1, cells[: filled_width(cells)])
     return None
 
@@ -286,33 +325,33 @@ def _label_end(body: Body, columns: list[int]) -> int:
     if max(first, last) <= 3 * min(first, last):
         raise FacerecError(
             "the labels could be in the first column or in the last; "
-            "add a header such as label,pixel0,pixel1,..."
+            "add a header such as label,pixel0,pixel1,... "
+            "A table of measurements is for facerec pca"
         )
     return columns[0] if first > last else columns[-1]
 
 
-def _by_names(names: list[str]) -> tuple[list[int], int | None, Size | None]:
-    """The pixels are the columns whose names differ only in their numbers.
-
-    The label's column and the images' size follow, if the names tell them.
-    """
+def _numbered_alike(names: list[str]) -> list[int]:
+    """The columns whose names differ only in their numbers, in the order of those numbers."""
     usual = _usual_pattern(names)
-    places = {
-        column: tuple(map(int, DIGITS.findall(name)))
-        for column, name in enumerate(names)
-        if _pattern(name) == usual
-    }
-    if len(set(places.values())) < max(len(places), LEAST_WIDTH):
-        raise FacerecError("its columns are not numbered as pixel0, pixel1, ... are")
-    size = None
-    if usual.count("#") == 2:  # 1x1, 1x2, ...: the row and the column
-        height, width = (len(set(numbers)) for numbers in zip(*places.values(), strict=True))
-        size = (width, height) if height * width == len(places) else None
-    others = {name.casefold(): column for column, name in enumerate(names) if column not in places}
-    return sorted(places, key=places.__getitem__), _label_column(others), size
+    places = {at: _numbers_in(name) for at, name in enumerate(names) if _pattern(name) == usual}
+    return (
+        sorted(places, key=places.__getitem__) if len(set(places.values())) == len(places) else []
+    )
 
 
-def _label_column(others: dict[str, int]) -> int | None:
+def _numbers_in(name: str) -> tuple[int, ...]:
+    return tuple(map(int, DIGITS.findall(name)))
+
+
+def _named_size(names: list[str]) -> Size | None:
+    """From names such as 1x1, 1x2, ..., which give the row and the column."""
+    counts = [len(set(numbers)) for numbers in zip(*map(_numbers_in, names), strict=True)]
+    return (counts[1], counts[0]) if len(counts) == 2 and math.prod(counts) == len(names) else None
+
+
+def _label_column(header: list[str], pixels: list[int]) -> int | None:
+    others = {header[at].casefold(): at for at in sorted(set(range(len(header))) - set(pixels))}
     if heading := next((name for name in LABEL_HEADINGS if name in others), None):
         return others[heading]
     names = [name for name in others if not ROW_NUMBER_HEADING.fullmatch(name)]

@@ -10,8 +10,9 @@ from facerec.data.tables.layout import TableLayout
 from facerec.errors import FacerecError
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S+).*", re.IGNORECASE)
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\w+|\S).*", re.IGNORECASE)
 _CELL = re.compile(rf"\s*({_QUOTED}|[^,\t]*?) *(?:[,\t]|$)")
+_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*")
 _NUMERIC_TYPES = ("numeric", "real", "integer")
 
 
@@ -43,6 +44,8 @@ def read_arff(lines: list[str]) -> TableLayout:
 def _cells(number: int, line: str) -> list[str]:
     if line.startswith("{"):
         raise FacerecError(f"row {number} is in sparse ARFF; save the table in full, or as CSV")
+    if "%" in line:
+        line = _BEFORE_COMMENT.match(line)[0].rstrip()  # type: ignore[index]
     if "," not in line and "'" not in line:
         return split_line(line, " ")
     return list(map(_unquoted, _CELL.findall(line + ",")[:-1]))

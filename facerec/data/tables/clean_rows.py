@@ -14,7 +14,14 @@ import numpy as np
 
 from facerec.data.tables.columns import is_name
 from facerec.data.tables.delimited import Delimited, check_size
-from facerec.data.tables.layout import SAMPLE_ROWS, SUMMARY, ByColumn, TableLayout, find_layout
+from facerec.data.tables.layout import (
+    SAMPLE_ROWS,
+    SUMMARY,
+    ByColumn,
+    Header,
+    TableLayout,
+    find_layout,
+)
 from facerec.data.tables.spelling import (
     COMPACT_DATE,
     StoredColumn,
@@ -27,7 +34,7 @@ FEWEST_LINES = 5 * SAMPLE_ROWS
 
 
 def read_clean_rows(
-    text: Delimited, decimal: str | None, header: bool | None, notes: list[str]
+    text: Delimited, decimal: str | None, header: Header, notes: list[str]
 ) -> TableLayout | None:
     if len(places := range(len(text.lines))) < FEWEST_LINES:
         return None

@@ -3,14 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from facerec.data.tables import spelling
 from facerec.data.tables.delimited import quote
 from facerec.data.tables.layout import ByColumn, TableLayout
+from facerec.errors import some
 
 NUMBERS, TEXT, DATES, ROW_NAMES, EMPTY = "numbers", "text", "dates", "row names", "empty"
+ROW_NUMBERS = "row numbers"
 _DATE_NAME = re.compile(r"dat(e|um)|day|time|fecha", re.IGNORECASE)
 
 
@@ -19,6 +22,12 @@ class Column:
         self.name, self.cells, self.is_named = name, cells, is_named
         self.with_point, self.with_comma = spelling.read_both_ways(cells)
         self.is_number = ~(np.isnan(self.with_point) & np.isnan(self.with_comma))
+
+    def only(self, rows: np.ndarray) -> "Column":
+        """The cells in a mask of rows."""
+        if isinstance(self.cells, spelling.StoredColumn):
+            return Column(self.name, spelling.StoredColumn(self.cells.values[rows]), self.is_named)
+        return Column(self.name, list(compress(self.cells, rows)), self.is_named)
 
 
 def is_name(written: str) -> bool:
@@ -34,19 +43,30 @@ def make_columns(layout: TableLayout, data: ByColumn, notes: list[str]) -> list[
         for name, cells in zip(header, data.columns, strict=False)
         if name or any(cells)
     ]
-    taken, seen = set(header), Counter[str]()
-    columns = []
-    for position, (written, cells) in enumerate(found, 1):
+    names = unique_names([written for written, _ in found], "column", notes)
+    return [
+        Column(name, cells, is_name(written))
+        for name, (written, cells) in zip(names, found, strict=True)
+    ]
+
+
+def unique_names(written_names: Sequence[str], noun: str, notes: list[str]) -> list[str]:
+    """An empty name becomes V1, V2 and so on by its position, and the second a becomes a.1."""
+    taken, seen = set(written_names), Counter[str]()
+    names, renamed = [], []
+    for position, written in enumerate(written_names, 1):
         name = stem = written or f"V{position}"
         if seen[stem] or (not written and stem in taken):
             while name in taken:
                 name = f"{stem}.{max(seen[stem], 1)}"
                 seen[stem] += 1
-            notes.append(f"column {position} is also called {quote(stem)}; it is now {quote(name)}")
+            renamed.append(f"{noun} {position} is now {quote(name)}")
         seen[stem] = seen[stem] or 1
         taken.add(name)
-        columns.append(Column(name, cells, is_name(written)))
-    return columns
+        names.append(name)
+    if renamed:
+        notes.append(f"some names occur twice, so {some(renamed, 5)}")
+    return names
 
 
 def kind_of(column: Column) -> str:
@@ -86,12 +106,13 @@ def remark_on(column: Column, kind: str, row_numbers: Sequence[int]) -> str | No
     name = quote(column.name)
     if kind == NUMBERS:
         values = column.with_point
-        is_telling = len(values) > (2 if values[0] in (0, 1) else 4)
-        if is_telling and (np.diff(values) == 1).all():
-            return f"column {name} counts the rows; if it is an identifier, --exclude it"
+        if len(values) > 4 and (np.diff(values) == 1).all():
+            return f"column {name} rises by 1 in each row; if it is an identifier, --exclude it"
         # A spreadsheet counts days from 1900.
         if _DATE_NAME.search(column.name) and ((values > 10_000) & (values < 80_000)).all():
             return f"column {name} may hold a spreadsheet's dates; if so, --exclude it"
+    elif kind == ROW_NUMBERS:
+        return f"column {name} only numbers the rows; name it in --columns to fit it"
     elif column.is_named and kind != EMPTY and column.is_number.any():
         at = int(column.is_number.argmax())
         return (

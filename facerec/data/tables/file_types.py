@@ -25,7 +25,7 @@ from facerec.data.tables.delimited import (
     quote,
     sample_lines,
 )
-from facerec.data.tables.layout import ByColumn, TableLayout, find_layout
+from facerec.data.tables.layout import ByColumn, Header, TableLayout, find_layout
 from facerec.data.tables.spelling import StoredColumn, is_date, is_number
 from facerec.data.tables.workbook import read_workbook
 from facerec.errors import FacerecError, cause, warn
@@ -59,7 +59,7 @@ def read_layout(
     path: Path,
     notes: list[str],
     decimal: str | None,
-    header: bool | None,
+    header: Header,
     sheet: str | None,
     encoding: str | None,
     variable: str | None,
@@ -104,7 +104,7 @@ def _lines(content: bytes, encoding: str | None, notes: list[str]) -> list[str]:
 
 
 def _read_delimited(
-    lines: list[str], decimal: str | None, header: bool | None, notes: list[str]
+    lines: list[str], decimal: str | None, header: Header, notes: list[str]
 ) -> TableLayout:
     text = Delimited.of(lines, lambda cell: is_number(cell) or is_date(cell))
     if not text.is_declared and _is_one_column(sample_lines(lines), decimal):
@@ -152,7 +152,7 @@ def _read_matrix(path: Path, name: str | None, notes: list[str]) -> TableLayout:
     columns = [*map(StoredColumn, matrix.values.T.astype(float)), *extra]
     names = [f"V{number}" for number in range(1, width + 1)] + [v.name for v in vectors]
     data = ByColumn(range(1, height + 1), columns)
-    return TableLayout(names, len(names), [], None, frozenset(names[width:]), data)
+    return TableLayout(names, len(names), [], None, frozenset(names[width:]), data, is_bare=True)
 
 
 def _only_matrix(variables: list[Variable]) -> Variable:

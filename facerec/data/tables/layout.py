@@ -20,12 +20,16 @@ from facerec.data.tables.spelling import (
 from facerec.errors import FacerecError, some
 
 SAMPLE_ROWS, _SAMPLE_CELLS = 200, 100_000
+_HAS_A_UNIT = re.compile(r"[-+<>~]?[\d.,]+ ?\S*")
 _PROSE = re.compile(r"^[*#†(©`]|:|\S \S+ \S")
-SUMMARY = re.compile(
-    r"((grand|sub|column)[- ]?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|insgesamt"
-    r"|gesamtergebnis|mean|average|avg|median|mittelwert|moyenne|std):?",
-    re.IGNORECASE,
+SUMMARY_WORDS = (
+    r"((grand|sub|column|sous)[- ]?)?(totals?|totale|totaal|sum|(zwischen)?summe|somme|suma"
+    r"|(ins)?gesamt|(gesamt)?ergebnis|mean|average|avg|median|mittelwert|moyenne|std)"
 )
+SUMMARY = re.compile(f"{SUMMARY_WORDS}:?", re.IGNORECASE)
+
+# What the user says of the header: that there is one, that there is none, or its number of rows.
+Header = bool | int | None
 
 
 class ByColumn(NamedTuple):
@@ -44,38 +48,41 @@ class TableLayout:
     # The columns that are not measurements, if the file declares this. Else None.
     categories: frozenset[str] | None = None
     by_column: ByColumn | None = None  # in place of `rows`, if the file was read column by column
+    other_headers: Sequence[Row] = ()  # the rows of the header that do not give the names
+    is_bare: bool = False  # a matrix, whose header is of our making
 
 
 def find_layout(
-    rows: list[Row], separator: str | None, header: bool | None, notes: list[str]
+    rows: list[Row], separator: str | None, header: Header, notes: list[str]
 ) -> TableLayout:
     """From the rows that are not empty. A workbook has no separator."""
     if not rows:
         raise FacerecError("the table is empty")
     shape = _Shape(rows)
-    at = None if header is False else _find_header(rows, separator, shape, header)
-    start = at if at is not None else _first_data_row(rows, shape)
-    _note_skipped(rows[:start], "above the table", notes)
+    at = _find_header(rows, separator, shape, bool(header)) if header != 0 else None
     if at is None:
-        names, body = None, rows[start:]
+        start = _first_data_row(rows, shape)
+        names, body, others = None, rows[start:], []
+        _note_skipped(rows[:start], "above the table", notes)
         if header is None:
             notes.append(f"no header found; if row {body[0].number} is one, give --header")
     else:
-        names, body = _names(rows[at], shape.width, notes), rows[at + 1 :]
+        start, stop = _header_rows(rows, at, shape, header)
+        _note_skipped(rows[:start], "above the table", notes)
+        names = _names(rows[at], shape.width, notes)
         if header is None and any(map(is_number, names)):
             notes.append(f"took row {rows[at].number} for the header; else give --no-header")
-        _note_skipped([r for r in body if r.cells == rows[at].cells], "as a header", notes)
-        body = [row for row in body if row.cells != rows[at].cells]
-        if body and shape.is_units(body[0]):
-            _note_skipped([body.pop(0)], "as units", notes)
+        others = rows[start:at] + rows[at + 1 : stop]
+        written = [row.cells for row in rows[start:stop]]
+        repeats = [row for row in rows[stop:] if row.cells in written]
+        body = [row for row in rows[stop:] if row.cells not in written]
+        _note_skipped(others + repeats, "as part of the header", notes)
     body = _without_footer(body, shape, notes)
     _note_skipped(list(filter(shape.is_comment, body)), "as a comment", notes)
     body = [row for row in body if not shape.is_comment(row)]
     if not body:
         raise FacerecError("there are no rows under the header; if it is data, give --no-header")
-    if sums := [row.number for row in body if _summary_label(row)]:
-        notes.append(f"rows named like totals are read as data; else delete them: {some(sums, 20)}")
-    return TableLayout(names, shape.width, body, separator)
+    return TableLayout(names, shape.width, body, separator, other_headers=others)
 
 
 class _Shape:
@@ -108,6 +115,9 @@ class _Shape:
     def numeric_cells(self, cells: list[str]) -> list[str]:
         return [cells[index] for index in self.numeric if index < len(cells)]
 
+    def numbers(self, row: Row) -> np.ndarray:
+        return np.fmin(*read_both_ways(self.numeric_cells(row.cells)))
+
     def is_complete(self, row: Row) -> bool:
         numbers = sum(map(is_number, self.numeric_cells(row.cells)))
         return fits(row.cells, self.width) and numbers == len(self.numeric)
@@ -132,6 +142,13 @@ class _Shape:
         above_numbers = [cell for cell in self.numeric_cells(row.cells) if is_word(cell)]
         return words == above_numbers or all(word[0] in "([" for word in words)
 
+    def is_heading(self, row: Row) -> bool:
+        """Words above most of the numbers, as in a survey's questions, and no number among them."""
+        cells = self.numeric_cells(row.cells)
+        words = [cell for cell in cells if is_word(cell) and not _HAS_A_UNIT.fullmatch(cell)]
+        is_wordy = 2 * len(words) > len(self.numeric) > 1 and not any(map(is_number, cells))
+        return is_wordy or self.is_units(row)
+
     def is_comment(self, row: Row) -> bool:
         return row.cells[0].startswith("#") and self.is_remark(row)
 
@@ -151,8 +168,30 @@ def _first_data_row(rows: list[Row], shape: _Shape) -> int:
     return next((at for at, row in enumerate(rows) if not shape.is_remark(row)), 0)
 
 
+def _header_rows(rows: list[Row], at: int, shape: _Shape, header: Header) -> tuple[int, int]:
+    """Where the header starts and stops, around the row `at` that gives the names."""
+    start, stop = at, at + 1
+    while stop < len(rows) and shape.is_heading(rows[stop]):
+        stop += 1
+    below = rows[stop : stop + SAMPLE_ROWS]
+    are_numbers = any(map(is_number, shape.numeric_cells(rows[at].cells)))
+    has_scale = _is_a_scale(below, shape, must_be_even=not are_numbers)
+    if header is None or header is True:
+        if has_scale:
+            raise _names_or_data(rows[stop], stop - start)
+        return start, stop
+    # The count may take in a row of group names above the names.
+    while stop + has_scale - start < header and start and _touch(rows[start - 1], rows[start]):
+        start -= 1
+    return start, start + header
+
+
+def _touch(upper: Row, lower: Row) -> bool:
+    return upper.number + 1 == lower.number
+
+
 def _find_header(
-    rows: list[Row], separator: str | None, shape: _Shape, required: bool | None
+    rows: list[Row], separator: str | None, shape: _Shape, required: bool
 ) -> int | None:
     """The row with the most names above the first complete row of numbers, else a row of years."""
     top = rows[:SAMPLE_ROWS]
@@ -160,17 +199,27 @@ def _find_header(
     named = [at for at in range(complete + 1) if _has_names(rows[at].cells, shape)]
     best = max(named, key=lambda at: (_rank(rows[at].cells, shape.width), at), default=None)
     if best is not None and _rank(rows[best].cells, shape.width)[0]:
-        return [row.cells for row in top].index(rows[best].cells)  # it may be repeated
+        best = [row.cells for row in top].index(rows[best].cells)  # it may be repeated
+        # Of several full rows of words, the first gives the names. Spaces also split a title.
+        full = [at for at in named if _is_as_full(rows[at], rows[best], shape.width)]
+        while shape.width > 2 and separator != " " and best - 1 in full:
+            best -= 1
+        return best
     first = _first_data_row(rows, shape)
     if best is not None and best >= first:
         return best
     if _has_numbers_for_names(rows[first:][:SAMPLE_ROWS], shape, required):
         return first
-    if _is_a_scale(rows[first:][:SAMPLE_ROWS], shape):
+    if _is_a_scale(rows[first:][:SAMPLE_ROWS], shape, must_be_even=False):
         raise _names_or_data(rows[first])
     # Several cells straight above the data are a header of the wrong width, not a title.
     is_split = first > 0 and separator != " " and filled_width(rows[first - 1].cells) > 1
-    return first - 1 if is_split and rows[first - 1].number + 1 == rows[first].number else None
+    return first - 1 if is_split and _touch(rows[first - 1], rows[first]) else None
+
+
+def _is_as_full(row: Row, other: Row, width: int) -> bool:
+    counts = [len(set(filter(None, each.cells[1:]))) for each in (row, other)]
+    return fits(row.cells, width) and counts[0] >= counts[1]
 
 
 def _has_names(cells: list[str], shape: _Shape) -> bool:
@@ -191,7 +240,7 @@ def _rank(cells: list[str], width: int) -> tuple[bool, int]:
     return right_width, sum(1 if starts_like_a_number(name) else 2 for name in names)
 
 
-def _has_numbers_for_names(rows: list[Row], shape: _Shape, required: bool | None) -> bool:
+def _has_numbers_for_names(rows: list[Row], shape: _Shape, required: bool) -> bool:
     """Whether the first row holds years or a count, such as 0, 1, 2, and the others don't."""
     if required:
         return True
@@ -215,22 +264,34 @@ def _has_numbers_for_names(rows: list[Row], shape: _Shape, required: bool | None
     return False
 
 
-def _is_a_scale(rows: list[Row], shape: _Shape) -> bool:
+def _is_a_scale(rows: list[Row], shape: _Shape, must_be_even: bool) -> bool:
     """Whether the first row runs one way, unlike the numbers below it, as wavelengths do."""
-    whole = [shape.numeric_cells(row.cells) for row in rows if shape.is_complete(row)]
-    if len(whole) < 3 or len(shape.numeric) < 3 or not shape.is_complete(rows[0]):
+    if len(shape.numeric) < 3 or not rows or not shape.is_complete(rows[0]):
         return False
-    first, *below = (np.fmin(*read_both_ways(cells)) for cells in whole)
-    is_ordered = abs(np.sign(np.diff(first)).sum()) == len(first) - 1
-    is_far = abs(first - np.mean(below, axis=0)) > 10 * np.ptp(below, axis=0)
-    return bool(is_ordered and is_far.mean() > 0.75)
+    first = shape.numbers(rows[0])
+    if not _is_ordered(first):
+        return False
+    below = np.array([shape.numbers(row) for row in rows[1:] if shape.is_complete(row)])
+    if len(below) < 2:
+        return False
+    below = below[min(2, len(below) - 2) :]  # more such rows may follow
+    steps = np.diff(first)
+    is_even = bool((np.abs(np.diff(steps)) <= 0.2 * np.abs(steps[1:])).all())
+    is_far = (abs(first - below.mean(axis=0)) > 10 * np.ptp(below, axis=0)).mean() > 0.75
+    is_alone = len(first) >= 8 and not any(map(_is_ordered, below))
+    return bool(is_far or is_alone) if is_even else bool(is_far) and not must_be_even
 
 
-def _names_or_data(row: Row) -> FacerecError:
+def _is_ordered(values: np.ndarray) -> bool:
+    return bool(abs(np.sign(np.diff(values)).sum()) == len(values) - 1)
+
+
+def _names_or_data(row: Row, header_rows: int = 0) -> FacerecError:
     cells = some([cell for cell in row.cells if is_number(cell)], 4)
-    return FacerecError(
-        f"row {row.number} ({cells}) could be names or data; give --header or --no-header"
-    )
+    fix = "give --header or --no-header, or --header-rows N if the names fill several rows"
+    if header_rows:
+        fix = f"give --header-rows {header_rows + 1} for names, or {header_rows} for data"
+    return FacerecError(f"row {row.number} ({cells}) could be names or data; {fix}")
 
 
 def _is_year(cell: str) -> bool:

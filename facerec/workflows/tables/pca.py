@@ -109,7 +109,8 @@ def analyse(
             add_outlier_map(result, diagnosis, detector.cutoffs, table.row_names)
     if save_to:
         pca.feature_names_in_ = np.array(columns, object)
-        write_estimator(pca, save_to, outlier_detector=detector)
+        unnamed = () if table.has_names else table.columns
+        write_estimator(pca, save_to, outlier_detector=detector, table_columns=unnamed)
     return result
 
 

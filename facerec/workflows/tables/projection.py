@@ -21,13 +21,14 @@ def project(
     fit: Path, path: Path, options: dict[str, Any], colour_by: str | None, draw: bool
 ) -> Result:
     """A fit that filled its own gaps also fills those of the new rows."""
-    pca, _, detector = read_estimator(fit, "pca")
+    pca, _, detector, among = read_estimator(fit, "pca")
     protect([fit])
     names = list(getattr(pca, "feature_names_in_", []))
     impute = options.get("impute") or (pca.missing == "impute" and not options.get("drop_missing"))
-    table = open_table(path, options | {"needed": names, "impute": impute})
-    # A PCA that was fitted on a bare array knows its columns only by their order.
-    columns = [find_column(name, table.fitted) for name in names] or list(table.fitted)
+    table = open_table(path, options | {"needed": names, "fitted_among": among, "impute": impute})
+    # Where the fit or the table has no names, the columns are known only by their order.
+    is_by_name = names and table.has_names
+    columns = [find_column(name, table.fitted) for name in names] if is_by_name else [*table.fitted]
     if len(set(columns)) != pca.n_features_in_:
         raise FacerecError(
             f"{path}: has {counted(len(set(columns)), 'numeric column')} to project, and {fit} "

@@ -86,7 +86,7 @@ def workbook_with(rows):
 def oversized():
     """By name: a file's content, and what its refusal must say."""
     variable = zlib.compress(struct.pack("<II", 14, 2**32 - 8))
-    lines = gzip.compress((b"0," * 24 + b"0\n") * 100_000, 1)
+    lines = gzip.compress((b"0," * 16 + b"0\n") * 100_000, 1)
     return {
         "count.idx": (idx_header(2**32 - 1, 28, 28), "4,294,967,295 images"),
         "sides.idx": (idx_header(1, 60_000, 60_000), "3,600,000,000 pixels"),

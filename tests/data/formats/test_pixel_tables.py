@@ -3,11 +3,13 @@ import gzip
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.ndimage import gaussian_filter
 
 from facerec import FacerecError, load_dataset
 from facerec.data.loading import is_table
 
-IMAGES = np.random.default_rng(0).integers(0, 256, (40, 5, 5), np.uint8)
+NOISE = gaussian_filter(np.random.default_rng(0).normal(size=(40, 5, 5)), (0, 1.5, 1.5))
+IMAGES = (255 * (NOISE - NOISE.min()) / np.ptp(NOISE)).astype(np.uint8)
 PIXELS = IMAGES.reshape(40, -1).tolist()
 LABELS = [str(row % 10) for row in range(40)]
 NAMES = [f"pixel{at}" for at in range(25)]
