@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from facerec.errors import FacerecError, NothingFoundError, held_warnings
+from facerec.data.sources import Sighting
+from facerec.errors import FacerecError, held_warnings
 from facerec.imaging.decoding import decode
 from facerec.imaging.geometry import View, shrunk_to
 from facerec.levels import EIGHT_BITS, to_uint8
@@ -103,11 +104,10 @@ class Explorer:
     def _match(
         self, file: bytes, name: str, false_accept: float | None, nearest: int
     ) -> tuple[list[View], list[Match]]:
-        try:
-            views = self._model.preparation.views(file, name)
-        except NothingFoundError as nothing:
-            return [], next(matches(self._model, [nothing], false_accept))
-        return views, next(matches(self._model, [views], false_accept, nearest))
+        sighting = Sighting.of(self._model.preparation.views, file, name)
+        if sighting.error:
+            raise FacerecError(sighting.error)
+        return sighting.views, next(matches(self._model, [sighting], false_accept, nearest))
 
     def _on_map(self, rows: np.ndarray) -> list[list[float]]:
         return self._model.gallery.scores[rows, :2].tolist()
