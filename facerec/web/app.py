@@ -73,6 +73,10 @@ def create_app(explorers: Explorers, token: str) -> Flask:
     def details(model: str) -> Response:
         return jsonify(named(model).details)
 
+    @app.get("/api/models/<model>/version")
+    def version(model: str) -> Response:
+        return jsonify(named(model).version)
+
     @app.post("/api/models/<model>/predict")
     def predict(model: str) -> Response:
         explorer, question = named(model), _question()
@@ -89,9 +93,12 @@ def create_app(explorers: Explorers, token: str) -> Flask:
     def decode(model: str) -> Response:
         explorer, body = named(model), _body(MAX_SCORES_BYTES)
         try:
-            scores = app.json.loads(body)["scores"]
+            asked = app.json.loads(body)
+            scores = asked["scores"]
         except (ValueError, LookupError, TypeError, RecursionError):
             abort(400, 'the body must be JSON such as {"scores": [250, -80]}')
+        if asked.get("version", explorer.version) != explorer.version:
+            abort(409, "the model has changed, and these scores belong to an earlier version")
         return jsonify(image=explorer.decode(scores))
 
     return app

@@ -45,8 +45,8 @@ def files(orl, mnist, tmp_path_factory):
 
 
 @contextmanager
-def running(paths, port=0):
-    server = open_server(paths, port, "secret")
+def running(paths, port=0, token="secret"):
+    server = open_server(paths, port, token)
     thread = threading.Thread(target=server.serve_forever, args=[0.01])
     thread.start()
     try:

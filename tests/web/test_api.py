@@ -124,6 +124,7 @@ def test_a_blank_is_an_answer_and_no_error(host, png):
         ("/other/predict", slice(None), 404, "choose from eigen, fisher"),
         ("/eigen/predict", None, 405, "not allowed"),
         ("/pcanet/decode", '{"scores": []}', 400, "not images"),
+        ("/eigen/decode", '{"scores": [], "version": "old"}', 409, "has changed"),
         ("/eigen/decode", "[1, 2]", 400, "JSON such as"),
         ("/eigen/decode", b"\xff", 400, "JSON such as"),
         ("/eigen/decode", '{"scores": ["1"]}', 400, "up to 49 numbers"),

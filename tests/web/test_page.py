@@ -117,6 +117,16 @@ def on_pad(page, stroke):
     return (np.reshape(stroke, (-1, 2)) * box["width"] / 100 + (box["x"], box["y"])).tolist()
 
 
+def draw(page, strokes):
+    for stroke in strokes:
+        first, *rest = on_pad(page, stroke)
+        page.mouse.move(*first)
+        page.mouse.down()
+        for point in rest:
+            page.mouse.move(*point)
+        page.mouse.up()
+
+
 def test_the_browser_is_led_to_the_page_by_a_private_file(browser, host, monkeypatch):
     opened, address = queue.Queue(), f"http://{host}/?token=secret"
     monkeypatch.setattr("webbrowser.open", opened.put)
@@ -136,13 +146,7 @@ def test_drawn_digits_are_read(visit, demo):
     for digit, strokes in DIGITS.items():
         part(page, "clear").click()
         expect(part(page, "label")).to_be_hidden()
-        for stroke in strokes:
-            first, *rest = on_pad(page, stroke)
-            page.mouse.move(*first)
-            page.mouse.down()
-            for point in rest:
-                page.mouse.move(*point)
-            page.mouse.up()
+        draw(page, strokes)
         settled(page)
         expect(part(page, "label")).to_have_text(digit)
     expect(part(page, "nearest").locator("img")).to_have_count(6)
@@ -156,6 +160,22 @@ def test_a_dropped_row_is_read_with_a_box_on_each_digit(visit, demo, mnist, png)
     expect(part(page, "label")).to_have_text("7210")
     expect(page.locator(".box")).to_have_count(4)
     expect(page.locator(".box").last).to_be_visible()
+
+
+@pytest.mark.parametrize("device", [{}, PHONE], ids=["desktop", "phone"])
+def test_a_page_is_transcribed_beside_its_handwriting_and_can_be_copied(
+    visit, demo, mnist, png, device
+):
+    page = visit(demo, permissions=["clipboard-read", "clipboard-write"], **device)
+    lines = np.vstack([np.hstack(mnist[1].images[rows]) for rows in ([0, 1, 2, 3], [3, 2, 1, 0])])
+    upload(page, png(np.pad(255 - lines.repeat(3, 0).repeat(3, 1), 40, constant_values=255)))
+    expect(part(page, "transcript").locator("text")).to_have_text(list("72100127"))
+    assert part(page, "photo").text_content() == ""
+    photo, typed = (part(page, name).bounding_box() for name in ("photo", "transcript"))
+    assert typed["x"] >= photo["x"] + photo["width"] or typed["y"] >= photo["y"] + photo["height"]
+    page.get_by_role("button", name="Copy the text").click()
+    expect(part(page, "copy")).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()").splitlines() == ["7210", "0127"]
 
 
 def test_a_finger_draws_on_a_phone_and_nothing_overflows(visit, demo):
@@ -201,7 +221,7 @@ def test_a_stranger_is_unknown_until_all_may_get_a_name(visit, demo):
     page = visit(demo, "faces")
     page.locator("h3:has-text('not among') + div button").first.click()
     expect(part(page, "label")).to_have_text("unknown")
-    guess = re.search(r"best guess is (s\d+)", part(page, "why").text_content())[1]
+    guess = re.fullmatch(r"Best guess: (s\d+)", part(page, "guess").text_content())[1]
     expect(part(page, "nearest").locator("img")).to_have_count(6)
     part(page, "rate").select_option(label="all of them")
     expect(part(page, "label")).to_have_text(guess)
@@ -254,13 +274,52 @@ def test_a_retrained_model_is_noticed_and_a_long_name_stays_whole(
         Recognizer().fit(faces, np.repeat(["Arnold_Schwarzenegger", "bo"], 5)).save(path)
         upload(page, png(faces[1]))
         expect(part(page, "label")).to_have_text("Arnold_Schwarzenegger")
-        expect(part(page, "news")).to_contain_text("has changed")
+        expect(part(page, "news")).to_be_in_viewport(ratio=1)
         lines_of_surname = """label => {
             const range = new Range();
             range.selectNode(label.childNodes[2]);
             return range.getClientRects().length;
         }"""
         assert part(page, "label").evaluate(lines_of_surname) == 1
+        settled(page)
+
+
+def test_a_drawing_outlives_its_model_and_the_new_one_reads_it(visit, serving, mnist, tmp_path):
+    path, digits = tmp_path / "digits.model", mnist[0].subset(slice(500))
+    Recognizer(n_components=30).fit(digits).save(path)
+    with serving([path]) as address:
+        page = visit(address)
+        draw(page, DIGITS["0"])
+        expect(part(page, "label")).to_have_text("0")
+        drawing = part(page, "pad").evaluate("pad => pad.toDataURL()")
+        renamed = np.char.add("no.", digits.labels)
+        Recognizer(n_components=20).fit(digits.images, renamed).save(path)
+        part(page, "count").press("End")  # 30 scores, which the new model could not decode
+        expect(part(page, "label")).to_have_text("no.0")
+        expect(part(page, "news")).to_be_in_viewport(ratio=1)
+        expect(part(page, "count")).to_have_attribute("max", "20")
+        expect(part(page, "problem")).to_be_hidden()
+        assert part(page, "pad").evaluate("pad => pad.toDataURL()") == drawing
+        settled(page)
+
+
+def test_the_page_follows_a_server_that_stops_and_comes_back(visit, serving, files, orl, png):
+    with serving([files["eigen"]]) as address:
+        page, port = visit(address), int(address.split(":")[1])
+        upload(page, png(orl[0].images[0]))
+        expect(part(page, "label")).to_have_text("s1")
+        settled(page)
+    expect(part(page, "problem")).to_contain_text("still running?")
+    expect(part(page, "label")).to_be_hidden()
+    with serving([files["eigen"]], port):
+        expect(part(page, "label")).to_have_text("s1")
+        expect(part(page, "problem")).to_be_hidden()
+        settled(page)
+    with serving([files["eigen"]], port, token="another"):
+        expect(part(page, "problem")).to_contain_text("Open the new address")
+        expect(part(page, "label")).to_be_hidden()
+    with serving([files["fisher"]], port):
+        expect(page.locator("#models")).to_have_text("fisher")
         settled(page)
 
 

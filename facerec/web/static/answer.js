@@ -1,6 +1,6 @@
 // The answer: the photo with its boxes, the label, and the nearest training images.
 
-import { element, picture, showIn } from "./dom.js";
+import { element, picture, shape, showIn } from "./dom.js";
 
 const NOTHING = {
   "no-face": ["no face", "No face was found. Faces in profile and very small ones are missed."],
@@ -24,7 +24,7 @@ function wordsFor(match) {
   if (!match) return ["", "Nothing has been asked yet."];
   if (match.reason in NOTHING) return NOTHING[match.reason];
   if (match.label === null) {
-    return ["unknown", `The best guess is ${match.best_guess}, but it is too unsure to give a name.`];
+    return ["unknown", "It is not close enough to anyone whom the model knows, so it gets no name."];
   }
   if (match.unsure) return [nameOf(match), "It is unlike every training digit, and may be no digit at all."];
   return [match.label, `Its nearest training image with this label is ${figure(match.distance)} away.`];
@@ -36,6 +36,8 @@ function showMatch(part, match, lines = []) {
   if (lines.length) [label, why] = [lines.join("\n"), `The digit on show is read as ${match.label}. ${why}`];
   part.label.replaceChildren(...(label ? breakable(label) : []));
   part.label.style.setProperty("--letters", Math.max(1, ...wordsOf(label).map((word) => word.length)));
+  part.label.classList.toggle("lines", lines.length > 2);
+  part.guess.replaceChildren(...(match?.best_guess ? breakable(`Best guess: ${match.best_guess}`) : []));
   part.why.replaceChildren(...breakable(why));
   part.echo.textContent = part.label.textContent; // on a phone the answer is out of sight of the pad
   part.label.classList.toggle("none", Boolean(match?.reason || (match?.unsure && !lines.length)));
@@ -58,8 +60,9 @@ function showMatch(part, match, lines = []) {
 function boxOf(match, at, { size: [width, height], lines }) {
   const [left, top, right, bottom] = match.box;
   const box = element("div", { class: match.reason || match.unsure ? "box none" : "box" });
-  const short = lines.length ? nameOf(match) : at + 1; // a count beside a digit would pass for its reading
-  box.append(element("span", { "data-number": short }, element("b", {}, nameOf(match))));
+  // On a page, a tag would cover the next line. The transcript gives the readings instead.
+  if (lines.length) box.classList.add("mark");
+  else box.append(element("span", { "data-number": at + 1 }, element("b", {}, nameOf(match))));
   Object.assign(box.style, {
     left: `${(100 * left) / width}%`,
     top: `${(100 * top) / height}%`,
@@ -69,28 +72,58 @@ function boxOf(match, at, { size: [width, height], lines }) {
   return box;
 }
 
+// A blank page of the same shape, with each reading where its handwriting is.
+function transcriptOf({ matches, size }) {
+  const heights = matches.map(({ box }) => box[3] - box[1]).sort((a, b) => a - b);
+  const readings = matches.map(({ box: [left, top, right, bottom], label, unsure }) => {
+    const place = { x: (left + right) / 2, y: bottom, class: unsure ? "none" : "" };
+    return shape("text", place, unsure ? "?" : label);
+  });
+  const sheet = { viewBox: `0 0 ${size.join(" ")}`, "font-size": 1.1 * heights[heights.length >> 1] };
+  return [shape("svg", { ...sheet, "aria-hidden": true }, ...readings), readings];
+}
+
+function offerCopy(part, text) {
+  part.copy.hidden = !text;
+  part.copy.textContent = "Copy the text";
+  part.copy.onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      part.copy.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(part.label);
+      part.copy.textContent = "Selected: now copy it";
+    }
+  };
+}
+
 // `result` is the reply of /explain, or null. The face numbered `first` from 0 is on show to begin
 // with. `onSelect` gets each match that comes on show, if it has scores, and its number.
 export function showAnswer(part, result, first, onSelect) {
   const matches = result?.matches ?? [];
   const boxes = matches.filter((match) => match.box).map((match, at) => boxOf(match, at, result));
+  const [transcript, readings] = result?.lines.length ? transcriptOf(result) : ["", []];
   const buttons = (matches.length > 1 ? matches : []).map((match, at) =>
     element("button", {}, picture(match.seen), element("span", {}, result.lines.length ? "" : `${at + 1}: `, ...breakable(nameOf(match)))),
   );
 
   function select(chosen) {
     buttons.forEach((button, at) => button.setAttribute("aria-pressed", at === chosen));
-    boxes.forEach((box, at) => box.classList.toggle("chosen", at === chosen));
+    for (const marks of [boxes, readings]) {
+      marks.forEach((mark, at) => mark.classList.toggle("chosen", at === chosen));
+    }
     showMatch(part, matches[chosen], result?.lines);
     onSelect(matches[chosen]?.scores ? matches[chosen] : null, chosen);
   }
 
-  for (const choices of [boxes, buttons]) {
+  for (const choices of [boxes, readings, buttons]) {
     choices.forEach((choice, at) => (choice.onclick = () => select(at)));
   }
   part.faces.replaceChildren(...buttons);
   part.photo.replaceChildren(...(result ? [picture(result.preview, "Your image"), ...boxes] : []));
-  if (result) part.photo.style.setProperty("--shape", result.size[0] / result.size[1]);
+  part.transcript.replaceChildren(transcript);
+  if (result) part.photo.closest(".panel").style.setProperty("--shape", result.size[0] / result.size[1]);
+  offerCopy(part, result?.lines.join("\n"));
   part.photo.hidden = !result;
   part.target.hidden = Boolean(result);
   part.warnings.textContent = result?.warnings.map((text) => `Warning: ${text}.`).join(" ") ?? "";

@@ -1,6 +1,7 @@
-// Requests to the server. A failure is an Error with a message for the user.
+// Requests to the server. A failure is an Error with a message for the user, and any `status`.
 
 const MAX_UPLOAD_MB = 32;
+export const [NOT_FOUND, OUTDATED] = [404, 409];
 const NEAREST = 6;
 const headers = { Authorization: `Bearer ${new URLSearchParams(location.search).get("token")}` };
 
@@ -15,7 +16,7 @@ async function call(path, options) {
     throw new Error("The server was started again. Open the new address that it printed.");
   }
   const body = await response.json();
-  if (!response.ok) throw new Error(body.error);
+  if (!response.ok) throw Object.assign(new Error(body.error), { status: response.status });
   return body;
 }
 
@@ -24,6 +25,8 @@ const pathOf = (model) => `/${encodeURIComponent(model)}`;
 export const listModels = () => call("");
 
 export const details = (model) => call(pathOf(model));
+
+export const versionOf = (model) => call(`${pathOf(model)}/version`);
 
 export async function explain(model, file, rate) {
   if (file.size > MAX_UPLOAD_MB * 2 ** 20) {
@@ -37,8 +40,9 @@ export async function explain(model, file, rate) {
   return call(`${pathOf(model)}/explain?${query}`, { method: "POST", body });
 }
 
-export async function decode(model, scores) {
-  const body = JSON.stringify({ scores });
+// Scores mean something only to the version of the model that gave them. Another refuses them.
+export async function decode({ model, version }, scores) {
+  const body = JSON.stringify({ scores, version });
   return (await call(`${pathOf(model)}/decode`, { method: "POST", body })).image;
 }
 

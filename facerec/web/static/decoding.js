@@ -22,7 +22,7 @@ export function makeReconstruction(part, model, onError) {
         `training images' variance. The image has ${whole(model.size[0] * model.size[1])} pixels.`
       : "Give the model an image, then move ℓ to rebuild it from more and more components.";
     run(async () => {
-      const image = await decode(model.model, asked?.scores.slice(0, count) ?? []);
+      const image = await decode(model, asked?.scores.slice(0, count) ?? []);
       if (asked !== match) return;
       part.kept.textContent = count ? `From ℓ = ${count}` : "The mean";
       showIn(part.rebuilt, image, `The image from ${count} components`);
@@ -64,7 +64,7 @@ export function makeMixer(part, model, onError) {
       value.textContent = `${deviations < -0.05 ? "−" : "+"}${Math.abs(deviations).toFixed(1)} σ`;
     });
     run(async () => {
-      showIn(part.mixed, await decode(model.model, scores), "The image that the sliders make");
+      showIn(part.mixed, await decode(model, scores), "The image that the sliders make");
     });
   }
 

@@ -1,33 +1,51 @@
-// The choice of model, and images that are dropped or pasted anywhere on the page.
+// The choice of model, the watch on the server, and images that are dropped or pasted anywhere.
 
-import { details, listModels } from "./api.js";
+import { details, listModels, NOT_FOUND, versionOf } from "./api.js";
 import { element } from "./dom.js";
 import { makePanel } from "./panel.js";
 
+const CHECK_EVERY_MS = 2000;
 const main = document.querySelector("main");
 const panels = new Map(); // promises, by the model's name
 let chosen;
+let isChecking = false;
 
 const problemOf = (error) => element("p", { class: "problem", role: "alert" }, error.message);
 
 function panelOf(name) {
   if (!panels.has(name)) {
-    const panel = details(name).then((model) => makePanel(model, () => renew(name)));
+    const panel = details(name).then((model) => makePanel(model, check));
     panel.catch(() => panels.delete(name)); // so that choosing it again tries again
     panels.set(name, panel);
   }
   return panels.get(name);
 }
 
-// Replaces a model's panel if its file has changed since the panel was made.
-async function renew(name) {
-  const promised = panels.get(name);
-  const [earlier, model] = await Promise.all([promised, details(name)]);
-  if (model.version === earlier.version || panels.get(name) !== promised) return;
-  const panel = makePanel(model, () => renew(name));
+// Keeps the panel on show in step with the server, which may stop, return or load a new model.
+async function check() {
+  if (isChecking || !chosen) return;
+  isChecking = true;
+  const name = chosen;
+  const panel = await panels.get(name)?.catch(() => null);
+  try {
+    const version = await versionOf(name);
+    if (!panel) await choose(chosen);
+    else if (version === panel.version) panel.resume();
+    else await renew(name, panel);
+  } catch (error) {
+    if (error.status === NOT_FOUND) location.reload(); // it has come back with other models
+    else panel?.suspend(error);
+  }
+  isChecking = false;
+}
+
+async function renew(name, earlier) {
+  const panel = makePanel(await details(name), check);
   panels.set(name, Promise.resolve(panel));
+  const scrolled = scrollY;
   earlier.root.replaceWith(panel.root);
   panel.succeed(earlier);
+  scrollTo({ top: scrolled });
 }
 
 async function choose(name) {
@@ -55,8 +73,8 @@ addEventListener("drop", (event) => {
   take(event, event.dataTransfer.files);
 });
 addEventListener("paste", (event) => take(event, event.clipboardData.files));
-// The user may be back from training. A failure shows itself at their next question.
-addEventListener("focus", () => panels.has(chosen) && renew(chosen).catch(() => {}));
+addEventListener("focus", check); // the user may be back from training
+setInterval(() => document.hidden || check(), CHECK_EVERY_MS);
 
 try {
   const names = await listModels();

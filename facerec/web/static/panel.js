@@ -1,7 +1,7 @@
 // One model's part of the page: the ways to give it an image, and the cards that answer.
 
 import { showAnswer, summaryOf } from "./answer.js";
-import { explain, inTurn } from "./api.js";
+import { explain, inTurn, OUTDATED } from "./api.js";
 import { makeMixer, makeReconstruction } from "./decoding.js";
 import { element, fileOf, percent, picture, whole } from "./dom.js";
 import { makeMap } from "./map.js";
@@ -11,13 +11,12 @@ const RATES = [0.001, 0.01, 0.05, 0.1, 0.2];
 const USUAL_RATE = 0.05;
 const PHONE = matchMedia("(width < 44rem)");
 
-// `onOutdated` is called when an answer comes from a newer version of the model.
-export function makePanel(model, onOutdated) {
+// `checkServer` is called when a request fails, or meets a newer version of the model.
+export function makePanel(model, checkServer) {
   const root = document.getElementById("panel").content.firstElementChild.cloneNode(true);
   const part = Object.fromEntries(
     [...root.querySelectorAll("[data-part]")].map((node) => [node.dataset.part, node]),
   );
-  const complain = (error) => (part.problem.textContent = error.message);
   const run = inTurn(part.answer, complain);
   const cards = [makeMap(part.map, part.legend, model)];
   if (model.eigenimages.length) {
@@ -26,9 +25,16 @@ export function makePanel(model, onOutdated) {
   let images = []; // each has a `file`, the `face` that is chosen in it, and a `button`
   let showsPage = false; // a picture of several digits, which was not drawn on the pad
   let current = null; // the newest question; the answer to any other is dropped
+  let isSuspended = false; // the server is away
+
+  function complain(error) {
+    if (error.status !== OUTDATED) part.problem.textContent = error.message;
+    checkServer();
+  }
 
   function show(image, result, error) {
-    part.problem.textContent = error?.message ?? "";
+    part.problem.textContent = "";
+    if (error) complain(error);
     showAnswer(part, result, image?.face ?? 0, (match, at) => {
       if (result) image.face = at;
       cards.forEach((card) => card(match));
@@ -54,7 +60,7 @@ export function makePanel(model, onOutdated) {
     run(async () => {
       const [result, error] = await answerFor(image);
       if (question !== current) return;
-      if (result && result.version !== model.version) return onOutdated();
+      if (result && result.version !== model.version) return checkServer();
       show(image, result, error);
       onShown();
       for (const other of others) {
@@ -66,6 +72,7 @@ export function makePanel(model, onOutdated) {
   const unanswered = () => images.filter(({ button }) => !button.lastChild.textContent);
 
   function take(files, onShown) {
+    part.news.hidden = true;
     images = files.map((file) => {
       const button = element("button", {}, element("span", {}, file.name), element("b"));
       const image = { file, button, face: 0 };
@@ -80,7 +87,6 @@ export function makePanel(model, onOutdated) {
     // On a phone the answer lies below the samples, and it grows when it arrives.
     const reveal = () => part.answer.scrollIntoView({ block: PHONE.matches ? "start" : "nearest" });
     wipePad();
-    part.news.textContent = "";
     take(files, reveal);
     reveal();
   }
@@ -95,21 +101,39 @@ export function makePanel(model, onOutdated) {
   // A phone has no room for the photo beside its answer, so the photo goes into the answer's card.
   // So does a page of digits, since the pad has its place.
   function placePhoto() {
-    if (part.stage.hidden ? showsPage : PHONE.matches) part.faces.before(part.photo);
+    if (part.stage.hidden ? showsPage : PHONE.matches) part.transcript.before(part.photo);
     else part.stage.append(part.photo);
+    part.transcript.hidden = !showsPage;
   }
 
   // Goes on from where the panel of an earlier version of the model was.
   function succeed(earlier) {
-    const { files, rate } = earlier.question();
-    if ([...part.rate.options].some((option) => option.value === rate && rate)) part.rate.value = rate;
-    part.news.textContent = "The model's file has changed, and this is the new model.";
+    const { files, rate, drawing } = earlier.question();
+    if ([...part.rate.options].some((option) => option.value === rate)) part.rate.value = rate;
+    part.pad.getContext("2d").drawImage(drawing, 0, 0);
     take(files);
+    part.news.hidden = false;
+  }
+
+  // No answer stays on show while the server is away, since another model may come back.
+  function suspend(error) {
+    if (!isSuspended) show();
+    isSuspended = true;
+    if (part.problem.textContent !== error.message) part.problem.textContent = error.message;
+    images.forEach(({ button }) => (button.lastChild.textContent = ""));
+  }
+
+  function resume() {
+    if (!isSuspended) return;
+    isSuspended = false;
+    show();
+    if (current) ask(current.image, images);
   }
 
   const askAboutDrawing = () => take([fileOf(part.pad.toDataURL(), "drawing")]);
   const wipePad = makePad(part.pad, part.pen, askAboutDrawing, clear);
   part.clear.onclick = clear;
+  part.dismiss.onclick = () => (part.news.hidden = true);
   part.choose.onclick = () => part.file.click();
   part.file.onchange = () => {
     if (part.file.files.length) open([...part.file.files]);
@@ -126,8 +150,12 @@ export function makePanel(model, onOutdated) {
   offerSamples(part, model, open);
   placePhoto();
   show();
-  const question = () => ({ files: images.map(({ file }) => file), rate: part.rate.value });
-  return { root, open, succeed, question, version: model.version };
+  const question = () => ({
+    files: images.map(({ file }) => file),
+    rate: part.strictness.hidden ? null : part.rate.value, // null if the user had no choice
+    drawing: part.pad,
+  });
+  return { root, open, succeed, suspend, resume, question, version: model.version };
 }
 
 function fitToModel(root, part, model) {
