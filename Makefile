@@ -17,7 +17,7 @@ test-lowest: | $(BIN)/python
 	$(INSTALL) uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip compile --quiet --python .venv/lowest --resolution lowest-direct pyproject.toml \
-		--extra web --extra hdf5 --extra heic --extra dask -o .venv/lowest/versions.txt
+		--extra photos --extra web --extra hdf5 --extra heic --extra dask -o .venv/lowest/versions.txt
 	$(BIN)/uv pip install --quiet --python .venv/lowest -c .venv/lowest/versions.txt -e ".[test]"
 	OMP_NUM_THREADS=1 .venv/lowest/bin/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
@@ -35,7 +35,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/run.stamp: pyproject.toml | $(BIN)/python
-	$(INSTALL) -e .
+	$(INSTALL) -e ".[photos]"
 	touch $@
 
 .venv/dev.stamp: pyproject.toml | $(BIN)/python

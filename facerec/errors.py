@@ -29,6 +29,10 @@ class TooLittleDataError(FacerecError):
     """One exercise cannot be done with so few images, though others may."""
 
 
+class MissingPackageError(FacerecError):
+    """The work needs a package that is not installed, so it would fail for every image."""
+
+
 class NothingFoundError(FacerecError):
     """A readable image with nothing to recognise. The `reason` is such as "no-face"."""
 

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from facerec.data.disk import DiskStack
-from facerec.errors import FacerecError, NothingFoundError, held_warnings
+from facerec.errors import FacerecError, MissingPackageError, NothingFoundError, held_warnings
 from facerec.imaging.decoding import Picture, decode, grey_stack, stored_range, upright_size
 from facerec.imaging.geometry import Size, View
 from facerec.imaging.preparation import DECODED_SIDE, Preparation
@@ -50,6 +50,8 @@ class Sighting:
             return cls(find_views(*arguments))
         except NothingFoundError as error:
             return cls([], error.reason, str(error))
+        except MissingPackageError:
+            raise
         except FacerecError as error:
             return cls([], UNREADABLE, str(error))
 

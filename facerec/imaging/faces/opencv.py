@@ -5,19 +5,22 @@ A point is the complex number x + iy. Multiplying by a complex step then scales 
 
 import math
 import os
+import sys
 import threading
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from facerec.errors import FacerecError
+from facerec.errors import MissingPackageError, cause
 from facerec.imaging.geometry import Size
 
 WINDOW = 20  # the cascade's side, in pixels
-INSTALL = 'pip install "facerec[photos]"'
+CASCADE = "haarcascade_frontalface_alt2.xml"
+# This is the photos extra. Of OpenCV 5, only the contrib packages have the cascade, from 5.1 on.
+INSTALL = 'pip install "opencv-contrib-python-headless!=5.0.*"'
 
 _of_thread = threading.local()  # a cascade keeps the image that it is searching
 
@@ -57,18 +60,27 @@ def fired(pixels: np.ndarray, *, every_pixel: bool = False) -> np.ndarray:
 def _cascade() -> Any:
     if not hasattr(_of_thread, "cascade"):
         cv2 = _opencv()
-        file = files(cv2) / "data" / "haarcascade_frontalface_alt2.xml"
-        # OpenCV 5 has the cascade only in its contrib packages, and only from 5.1.
-        if not hasattr(cv2, "CascadeClassifier") or not file.is_file():
-            raise FacerecError(
-                f"OpenCV {cv2.__version__} comes without the cascade that finds faces; "
-                f"uninstall its package, and then run: {INSTALL}"
-            )
         # Read by Python, as OpenCV on Windows cannot open a path with an accent in it.
-        stored = cv2.FileStorage(file.read_text("utf-8"), cv2.FILE_STORAGE_MEMORY)
+        text = _cascade_file(cv2).read_text("utf-8")
+        stored = cv2.FileStorage(text, cv2.FILE_STORAGE_MEMORY)
         _of_thread.cascade = cv2.CascadeClassifier()
         _of_thread.cascade.read(stored.getFirstTopLevelNode())
     return _of_thread.cascade
+
+
+def _cascade_file(cv2: Any) -> Path:
+    """pip's packages keep it beside the module; conda's and Debian's keep it under the prefix."""
+    places = [Path(getattr(cv2, "__file__", None) or "cv2").with_name("data") / CASCADE]
+    for prefix in (sys.prefix, sys.base_prefix):
+        places += Path(prefix).glob(f"share/opencv*/haarcascades/{CASCADE}")
+        places += Path(prefix).glob(f"Library/etc/haarcascades/{CASCADE}")
+    file = next(filter(Path.is_file, places), None)
+    if file is None or not hasattr(cv2, "CascadeClassifier"):
+        raise MissingPackageError(
+            "the installed OpenCV comes without the cascade that finds faces in photos; "
+            f"uninstall its package, and then run: {INSTALL}"
+        )
+    return file
 
 
 @cache
@@ -76,8 +88,13 @@ def _opencv() -> Any:
     search_path = os.environ.get("LD_LIBRARY_PATH")
     try:
         import cv2
-    except ImportError as error:
-        raise FacerecError(f"finding faces needs the photos extra: {INSTALL}") from error
+    except ModuleNotFoundError as error:
+        raise MissingPackageError(f"finding faces needs the photos extra: {INSTALL}") from error
+    except Exception as error:  # two of OpenCV's packages that overwrote each other fail in any way
+        raise MissingPackageError(
+            f"the installed OpenCV, which finds faces in photos, does not load ({cause(error)}); "
+            f"uninstall its packages, and then run: {INSTALL}"
+        ) from error
     # The import adds the current folder to the libraries that every later subprocess may load.
     if search_path is None:
         os.environ.pop("LD_LIBRARY_PATH", None)

@@ -179,4 +179,4 @@ def test_without_a_cascade_the_error_says_what_to_install(stand_in, message):
     )
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert message in error.splitlines()[-1]
-    assert error.endswith('pip install "facerec[photos]"\n')
+    assert error.endswith('pip install "opencv-contrib-python-headless!=5.0.*"\n')
