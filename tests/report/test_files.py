@@ -68,6 +68,7 @@ def test_nothing_is_lost_from_a_report_that_has_no_hashes(result, tmp_path):
     """As version 0.2 left it. Of two changed files, only one gives that away by its date."""
     result.save(tmp_path)
     (tmp_path / ".facerec-outputs").write_text('\n"figures/test-grid.png"')
+    os.utime(tmp_path / ".sections/test.json", (2**31 - 1, 2**31 - 1))  # it was written last
     for name, date in (("tables/test-names.csv", 2**31), ("figures/test-grid.svg", 0)):
         (tmp_path / name).write_text("mine")
         os.utime(tmp_path / name, (date, date))
