@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from facerec.data.labels import coded
 from facerec.data.sources import Sighting, Source
+from facerec.data.splits import held_out_quarter
 from facerec.imaging.preparation import Preparation
 from facerec.levels import LevelHints, Levels
 
@@ -55,21 +55,3 @@ class Collection:
     def quarter(self, rows: np.ndarray) -> np.ndarray:
         """A mask of those among these rows that are to be held out."""
         return held_out_quarter(self.labels[rows], self.source.fingerprints(rows))
-
-
-def held_out_quarter(labels: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
-    """Every fourth distinct image of each label, or the last of two or three.
-
-    Identical images stay together, and every label keeps an image for training.
-    """
-    label, image = coded(labels)[1], np.unique(fingerprints, return_inverse=True)[1]
-    # The first row of each distinct image of each label: by label, and then in the rows' order.
-    firsts = np.sort(np.unique(label * np.int64(len(image)) + image, return_index=True)[1])
-    firsts = firsts[np.argsort(label[firsts], kind="stable")]
-    counts = np.bincount(label[firsts])
-    place = np.arange(len(firsts)) - np.repeat(np.cumsum(counts) - counts, counts)
-    last_of_few = (place == np.repeat(counts - 1, counts)) & np.repeat(counts < 4, counts)
-    held = np.zeros(len(image), bool)
-    held[image[firsts[(place % 4 == 3) | last_of_few]]] = True
-    held[image[firsts[place == 0]]] = False
-    return held[image]

@@ -15,6 +15,7 @@ from facerec.data.default_preparation import choose_preparation, kind_of_size
 from facerec.data.in_memory import Images, source_of
 from facerec.data.labels import check_label_count, distinct, labels_of, legible
 from facerec.data.sources import BATCH_PIXELS, Sighting, Source
+from facerec.data.splits import Split
 from facerec.errors import FacerecError, some, warn
 from facerec.imaging.decoding import Picture
 from facerec.imaging.geometry import Size, View
@@ -159,6 +160,31 @@ class Dataset:
             is_test = self._collection.quarter(self._rows)
         if not is_test.any():
             raise FacerecError(f"{self.name}: no label has two different images to split")
+        return self._halves(is_test)
+
+    def splits(
+        self, split: str, *, repeats: int = 1, seed: int = 0
+    ) -> Iterator[tuple["Dataset", "Dataset"]]:
+        """Yield a training set and a test set for each division that a course's rule gives.
+
+        Parameters
+        ----------
+        split
+            "first:9" trains on the first nine images of each label, "random:5" on five that are
+            drawn at random, and "random:0.8" on that share. "folds:3" and "leave-one-out" test
+            every image once.
+        repeats, seed
+            How many times a random rule is drawn, and the seed of the draws.
+
+        Examples
+        --------
+        >>> import facerec
+        >>> [len(test) for train, test in facerec.load_dataset("orl").splits("folds:3")]
+        [134, 133, 133]
+        """
+        return map(self._halves, Split.named(split).test_masks(self.labels, repeats, seed))
+
+    def _halves(self, is_test: np.ndarray) -> tuple["Dataset", "Dataset"]:
         train, test = self.subset(~is_test), self.subset(is_test)
         train.name, test.name = f"{self.name}:train", f"{self.name}:test"
         return train, test
