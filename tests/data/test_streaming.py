@@ -10,10 +10,10 @@ from numpy.testing import assert_array_equal
 
 from facerec import Dataset, FacerecError, load_dataset
 from facerec.data import disk
-from facerec.data.collection import held_out_quarter
 from facerec.data.labels import distinct, positions
 from facerec.data.loading import load_prepared
 from facerec.data.sources import PictureSource
+from facerec.data.splits import held_out_quarter
 from facerec.errors import FacerecWarning, NothingFoundError
 from facerec.imaging.preparation import Preparation
 
