@@ -62,6 +62,7 @@ def write_assignment(folder: Path, seed: int, key: Path | None = None) -> None:
 
 def _answer(task: Task, material: Material) -> Result:
     key = Result(task.name, tr(task.title), tr(task.question), settings={"seed": material.seed})
+    key.data_names = ["orl"]
     key.add_code(_definition(task, task.bodies(material)[1]))
     task.answer(key, material)
     key.reading.append(key.headline)
@@ -71,7 +72,7 @@ def _answer(task: Task, material: Material) -> Result:
 def _questions(material: Material) -> dict[str, bytes]:
     title = tr("Principal component analysis: the assignment")
     question = tr("How can a computer recognise a face from a few numbers?")
-    handout = Result("questions", title, question)
+    handout = Result("questions", title, question, data_names=["orl"])
     height, width = material.train_images.shape[1:]
     handout.add_text(
         tr(

@@ -237,7 +237,13 @@ def names_that_fit(labels: Sequence[str], ax: Axes) -> int:
     return max(2, int(side / (lines * 0.95 * line_height(small_size()))))
 
 
-def confusion_matrix(counts: np.ndarray, labels: Sequence[str], *, ax: Axes | None = None) -> Axes:
+def confusion_matrix(
+    counts: np.ndarray,
+    labels: Sequence[str],
+    *,
+    totals: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw how often each true label got each answer.
 
     The darker a cell is, the larger is its share of its row. The scale follows the square root of
@@ -249,6 +255,8 @@ def confusion_matrix(counts: np.ndarray, labels: Sequence[str], *, ax: Axes | No
         The counts, with one row for each true label and one column for each answer.
     labels : sequence of str
         The names of the rows, which are also those of the columns.
+    totals : array of shape (n_labels,), optional
+        The number of images of each true label, if some of their answers have no column.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default a new pyplot figure is opened.
 
@@ -266,7 +274,8 @@ def confusion_matrix(counts: np.ndarray, labels: Sequence[str], *, ax: Axes | No
     ['9', '1', '2', '8']
     """
     ax, size = axes(ax), small_size()
-    shade = np.sqrt(counts / np.maximum(1, counts.sum(axis=1, keepdims=True)))
+    totals = counts.sum(axis=1) if totals is None else totals
+    shade = np.sqrt(counts / np.maximum(1, totals)[:, np.newaxis])
     ax.imshow(shade, cmap="Blues", vmin=0, vmax=1, interpolation="none")
     ax.set(xlabel=tr("answer"), ylabel=tr("true label"))
     ax.spines[:].set_visible(True)

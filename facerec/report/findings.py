@@ -142,6 +142,7 @@ class Findings:
     reading: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
+    data_names: list[str] | None = None  # the data that it uses, if not that in its settings
     models: dict[str, Recognizer] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
     figure_formats: tuple[str, ...] = ("png", "pdf", "svg")

@@ -9,7 +9,7 @@ from typing import Any
 
 from facerec.errors import held_warnings, warn
 from facerec.report.findings import Findings, ResultTable
-from facerec.report.records import spelled_settings
+from facerec.report.records import data_credits, spelled_settings
 from facerec.report.text import Excerpt, excerpt
 from facerec.text import printable
 from facerec.translation import current_language, local_number, tr
@@ -210,6 +210,7 @@ def _template(name: str) -> Any:
         "tex": escaped,
         "omitted": lambda table: _printed_part(table).omitted,
         "spelled": spelled_settings,
+        "credits": data_credits,
     }
     environment.globals |= {"tr": tr, "language": current_language}
     return environment.get_template(name)

@@ -19,7 +19,7 @@ from facerec.figures.canvas import encoded
 from facerec.figures.point_names import PointNames
 from facerec.figures.style import styled
 from facerec.report.findings import Findings, Plot
-from facerec.report.records import spelled_settings
+from facerec.report.records import data_credits, spelled_settings
 from facerec.report.text import excerpt
 from facerec.text import printable
 from facerec.translation import current_language, tr
@@ -94,6 +94,7 @@ def _template(name: str) -> Any:
         "excerpt": excerpt,
         "webp": lambda image: _webp(Image.fromarray(image)),
         "spelled": spelled_settings,
+        "credits": data_credits,
     }
     environment.globals["packed_plotly"] = _packed_plotly
     environment.globals |= {"tr": tr, "language": current_language}

@@ -16,14 +16,19 @@ import numpy as np
 from facerec import __version__
 from facerec.report.findings import Findings
 from facerec.text import printable
-from facerec.translation import local_number
+from facerec.translation import local_number, translatable, translated
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "pillow", "matplotlib")
+ORL = translatable("The ORL faces are from AT&T Laboratories Cambridge.")
+MNIST = translatable("The MNIST digits are from LeCun, Cortes and Burges (CC BY-SA 3.0).")
+CREDITS = {"orl": ORL, "mnist": MNIST, "handwriting": MNIST}
 FORMULA = re.compile(r"[=@\t\r]|[-+](?![0-9.]+\Z)")  # the label -1 is none
 
 
 def record_of(result: Findings) -> dict[str, Any]:
     """One result's entry in results.json."""
+    names = result.settings.values() if result.data_names is None else result.data_names
+    used = {name.partition(":")[0] for name in names if isinstance(name, str)}
     return plain(
         {
             "title": result.title,
@@ -33,6 +38,7 @@ def record_of(result: Findings) -> dict[str, Any]:
             "reading": result.reading,
             "settings": result.settings,
             "warnings": result.warnings,
+            "bundled_data": [name for name in CREDITS if name in used],
         }
     )
 
@@ -47,6 +53,14 @@ def summary(records: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
         "versions": versions | {name: version(name) for name in LIBRARIES},
         "results": dict(records),
     }
+
+
+def data_credits(about: Mapping[str, Any]) -> str:
+    """For the bundled data that the results use. `about` is the content of results.json."""
+    used = [
+        name for each in about["results"].values() for name in each.get("bundled_data", CREDITS)
+    ]
+    return " ".join(dict.fromkeys(translated(CREDITS[name]) for name in used))
 
 
 def spelled_settings(settings: Mapping[str, Any]) -> str:

@@ -228,7 +228,8 @@ def add_confusions(result: Result, evaluation: Evaluation) -> None:
             )
         pairs = Counter(zip(evaluation.truth.tolist(), evaluation.predicted.tolist(), strict=True))
         counts = np.array([[pairs[truth, guess] for guess in shown] for truth in shown])
-        return figures.confusion_matrix(counts, shown, ax=ax)
+        totals = [np.sum(evaluation.truth == truth) for truth in shown]
+        return figures.confusion_matrix(counts, shown, totals=totals, ax=ax)
 
     result.add_figure(
         "confusion",

@@ -52,8 +52,15 @@ class Sheet:
         with in_language(self._language), styled(**self._printing), noted_warnings() as warnings:
             result = self._run(name)
         result.settings = self._context.settings.as_keywords() | self._printing
+        result.data_names = self._data_of(name)
         result.warnings = list(dict.fromkeys([*self._warnings_of_the_data, *warnings]))
         return result
+
+    def _data_of(self, name: str) -> list[str]:
+        given = self._context.settings
+        used = [given.faces] * (name in READ_FACES) + [given.digits] * (name in READ_DIGITS)
+        used += ["orl"] * (name == "pca-is-linear")  # for the image that it turns
+        return [str(getattr(data, "name", data)) for data in used]
 
     def _run(self, name: str) -> Result:
         module = import_module(f"facerec.sheet.exercises.{name.replace('-', '_')}")

@@ -148,6 +148,21 @@ def test_a_points_name_lies_over_the_point(browser, tmp_path, width):
     assert blue > red + 60
 
 
+def test_a_tap_beside_a_point_of_a_biplot_shows_its_name(browser, tmp_path):
+    result, points = Result("test", "Test", "Who?"), np.array([[0.0, 0], [1, 3], [4, 1]])
+    names = ["Ada", "<b>Bo</b>", "Cy"]
+    result.add_figure(
+        "map", lambda: figures.biplot(points, np.eye(2), "xy", names=names, ax=blank()), "A", "B"
+    )
+    phone = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
+    with opened(browser, result.save(tmp_path), **phone) as page:
+        spot = page.locator("circle:visible", has_text="Bo").bounding_box()
+        page.touchscreen.tap(spot["x"] + 18, spot["y"] + 6)
+        assert page.inner_text(".plot output:visible") == "<b>Bo</b>"
+        page.touchscreen.tap(spot["x"] - 60, spot["y"] + 6)
+        assert page.locator(".plot output:visible").count() == 0
+
+
 def test_print_keeps_the_stills_and_drops_the_controls(page, request):
     request.addfinalizer(lambda: page.emulate_media(media="screen"))
     page.emulate_media(media="print")

@@ -133,6 +133,15 @@ def test_a_confusion_matrix_of_many_labels_names_the_most_confused():
     assert result.tables["confusions"].to_numpy().tolist() == [["person 250", "person 299", 2]]
 
 
+def test_a_cut_down_confusion_matrix_is_shaded_by_whole_rows():
+    truth = np.array([f"p{at}" for at in [*range(300), *[0] * 199]])
+    answers = np.array([f"p{at}" for at in [*range(300), *range(1, 200)]])
+    result = Result("test", "Test", "Why?")
+    add_confusions(result, Evaluation(truth, answers))
+    shades = result.figures["confusion"].axes[0].images[0].get_array()
+    assert len(shades) < 200 and shades[0, 0] == pytest.approx((1 / 200) ** 0.5)
+
+
 @pytest.fixture
 def table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -166,6 +175,21 @@ def test_a_page_has_names_on_hover_and_links_to_whole_tables(cli, table):
     assert "tables/pca-loadings.csv" in links and all(Path("r", link).exists() for link in links)
     assert 'width="240.94' in Path("r/figures/pca-map.svg").read_text("utf-8")
     assert json.loads(Path("r/results.json").read_bytes())["settings"]["font"] == "serif"
+
+
+@pytest.mark.parametrize(
+    ("command", "credited"),
+    [
+        ("pca t.csv --report r", []),
+        ("info orl:test --size 8x8 --report r", ["Cambridge"]),
+        ("sheet not-clustering --quick --reports r", []),
+        ("sheet threes --quick --reports r", ["LeCun"]),
+    ],
+)
+def test_the_footer_credits_only_the_data_that_is_used(cli, table, command, credited):
+    assert cli(*command.split()).status == 0
+    for file in ("r/index.html", "r/report.tex"):
+        assert re.findall("Cambridge|LeCun", Path(file).read_text("utf-8")) == credited
 
 
 @pytest.mark.parametrize(
