@@ -39,6 +39,7 @@ Impute = Annotated[
 
 class Maps(StrEnum):
     pca = "pca"
+    kernel_pca = "kernel-pca"
     isomap = "isomap"
     tsne = "tsne"
     mds = "mds"

@@ -16,7 +16,7 @@ from facerec.workflows.embed import Points, embed
 from facerec.workflows.tables.pca import analyse
 
 CLOUD = BUNDLED / "cloud"
-METHODS = ("pca", "isomap", "lle", "mds", "tsne", "som", "autoencoder")
+METHODS = ("pca", "kernel-pca", "isomap", "lle", "mds", "tsne", "som", "autoencoder")
 AWKWARD = ["<b>x</b>", "=1+1", "$a_$", "_x"]
 
 

@@ -39,7 +39,7 @@ from facerec.translation import tr, translatable, translated
 POINTS, QUICK_POINTS, NEW_SHARE = 1250, 750, 0.2
 MIN_DIGITS = 10
 TITLES = {method: title for method, (title, _) in METHODS.items()}
-TITLES["autoencoder"] = translatable("autoencoder")
+TITLES |= {"autoencoder": translatable("autoencoder"), "kernel-pca": translatable("kernel PCA")}
 TUNED_ISOMAP, LABEL = translatable("Isomap, tuned"), translatable("label")
 SECTORS, SIDE, DIMMEST = 12, 32, 0.65
 

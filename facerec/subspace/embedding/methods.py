@@ -3,20 +3,20 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import SparseEfficiencyWarning
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist, squareform
 from sklearn import manifold
+from sklearn.decomposition import KernelPCA
 from sklearn.neighbors import kneighbors_graph
 
 from facerec.errors import FacerecError, warn
 from facerec.subspace.blocks import slices
 from facerec.subspace.duplicates import fingerprints, first_copies
 from facerec.subspace.embedding.autoencoders import Autoencoder
-from facerec.subspace.embedding.som import SelfOrganisingMap
 from facerec.subspace.neighbors.search import nearest
 from facerec.subspace.pca.estimator import fit_up_to
 
@@ -24,6 +24,7 @@ FIRST_COMPONENTS = 50  # the nonlinear methods start from this many scores, as i
 NEIGHBORS, PERPLEXITY, MIN_ROWS, MDS_STEPS = 10, 30, 5, 100
 # A map of few rows settles early, and coarser forces between far points do not change it.
 FEW_ROWS, TSNE_OF_FEW = 1500, {"max_iter": 450, "angle": 0.8}
+SIDE, ROUNDS, LAST_RADIUS = 20, 40, 0.7  # of the self-organising map
 
 Place = Callable[[np.ndarray], np.ndarray]
 
@@ -32,6 +33,36 @@ Place = Callable[[np.ndarray], np.ndarray]
 class Embedding:
     coordinates: np.ndarray  # (N, 2)
     place: Place | None  # puts new rows on the map, or None if the method cannot do that
+
+
+class SelfOrganisingMap:
+    """Kohonen's grid of prototypes, pulled towards the data while grid neighbours stay alike."""
+
+    def fit(self, X: np.ndarray) -> Self:
+        self.grid_ = np.indices((SIDE, SIDE)).reshape(2, -1).T.astype(float)
+        apart = np.sum((self.grid_[:, np.newaxis] - self.grid_) ** 2, axis=2)
+
+        # The grid starts flat in the plane of the first two components, so nothing is random.
+        pca = fit_up_to(X, 2)
+        spread = (self.grid_ / (SIDE - 1) - 0.5)[:, : pca.n_components_]
+        self.prototypes_ = pca.inverse_transform(4 * spread * np.sqrt(pca.explained_variance_))
+
+        for radius in np.geomspace(SIDE / 4, LAST_RADIUS, ROUNDS):
+            winners = self._winners(X)
+            sums = np.zeros_like(self.prototypes_)
+            np.add.at(sums, winners, X)
+            pull = np.exp(-apart / (2 * radius**2))
+            weights = pull @ np.bincount(winners, minlength=SIDE**2)
+            reached = weights > 1e-12
+            self.prototypes_[reached] = (pull @ sums)[reached] / weights[reached, np.newaxis]
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        """The grid position of each row's nearest prototype."""
+        return self.grid_[self._winners(X)]
+
+    def _winners(self, X: np.ndarray) -> np.ndarray:
+        return nearest(self.prototypes_, X)[1][:, 0]
 
 
 def _inductive(model: Any, X: np.ndarray) -> Embedding:
@@ -57,8 +88,18 @@ def _on_graph(kind: Any, X: np.ndarray) -> Embedding:
         )
 
 
+def _kernel_pca(X: np.ndarray, seed: int) -> Embedding:
+    """With the kernel exp(−|a − b|² / v), where v is the total variance."""
+    model = KernelPCA(2, kernel="rbf", gamma=1 / X.var(axis=0).sum(), random_state=seed)
+    return _inductive(model.set_output(transform="default"), X)
+
+
 def _mds(X: np.ndarray, seed: int) -> Embedding:
-    """SMACOF, from the first two scores. scikit-learn's takes the same steps, but far longer."""
+    """SMACOF, from the first two scores.
+
+    With scikit-learn's `smacof`, which takes the same steps, `embed mnist:test --method mds`
+    needs 8.1 s of CPU time instead of 4.9 s.
+    """
     wanted, points = pdist(X), X[:, :2]
     for _ in range(MDS_STEPS):
         found = pdist(points)
@@ -77,6 +118,7 @@ def _tsne(X: np.ndarray, seed: int) -> Embedding:
 # Each method has a title, and a function that maps the PCA scores X, given a random seed.
 METHODS: dict[str, tuple[str, Callable[[np.ndarray, int], Embedding]]] = {
     "pca": ("PCA", lambda X, seed: Embedding(X[:, :2], lambda new: new[:, :2])),
+    "kernel-pca": ("kernel PCA", _kernel_pca),
     "isomap": ("Isomap", lambda X, seed: _on_graph(manifold.Isomap, X)),
     "lle": ("LLE", lambda X, seed: _on_graph(manifold.LocallyLinearEmbedding, X)),
     "mds": ("MDS", _mds),

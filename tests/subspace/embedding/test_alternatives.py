@@ -49,6 +49,17 @@ def test_mds_equals_scikit_learn_also_with_copies():
     assert embed(X, "mds").coordinates == pytest.approx(peer, abs=1e-3)
 
 
+def test_kernel_pca_gives_the_eigenvectors_of_the_centred_kernel_in_any_unit():
+    X = np.random.default_rng(0).standard_normal((40, 4)) * [3, 2, 1, 1]
+    kernel, centring = np.exp(-squareform(pdist(X) ** 2) / X.var(axis=0).sum()), np.eye(40) - 1 / 40
+    values, vectors = np.linalg.eigh(centring @ kernel @ centring)
+    expected = (vectors * np.sqrt(values.clip(min=0)))[:, :-3:-1]
+    found = embed(1000 * X, "kernel-pca")
+    signs = np.sign(found.coordinates[0] * expected[0])
+    assert found.coordinates == pytest.approx(signs * expected)
+    assert found.place(1000 * X[:3]) == pytest.approx(signs * expected[:3])
+
+
 def test_backpropagation_equals_finite_differences():
     rng = np.random.default_rng(0)
     X, weights = rng.standard_normal((7, 3)), rng.standard_normal(36)
