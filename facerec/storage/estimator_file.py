@@ -79,7 +79,7 @@ LEARNT = {
 # The inner models, by their "type" in the file. Each is built by passing its attributes by name.
 PARTS = {
     "probabilistic-pca": Layout(ProbabilisticPCA, "mean", "axes", "variances", "rest"),
-    "imputation": Layout(Imputation, "centre", "scale", "model", "ridge"),
+    "imputation": Layout(Imputation, "centre", "scale", "model", "ridge", "usual_range"),
     "outlier-detector": Layout(
         OutlierDetector, "ordinary", "cutoffs", "fitted_rows", "fitted_distances"
     ),
@@ -188,6 +188,10 @@ def read_estimator(path: Path, holds: str) -> SavedEstimator:
 def _from_version_2(header: dict[str, Any]) -> dict[str, Any]:
     """Version 2 used Python's names as keys, and kept the outlier detector inside the PCA."""
     learnt = {name.strip("_"): value for name, value in header["learnt"].items()}
+    # It filled gaps from all the other values in a row, however extreme, and still does.
+    for imputation in (learnt.get("imputation"), (learnt.get("detector") or {}).get("ordinary")):
+        if imputation:
+            imputation["usual_range"] = None
     return header | {
         "parameters": {"solver": "auto"} | header["parameters"],  # a denoiser passes over it
         "learnt": learnt,

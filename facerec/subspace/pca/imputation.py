@@ -26,6 +26,11 @@ FIRST_RANK, FIRST_RIDGE, FIRST_ROUNDS = 30, 0.03, 8
 MOST_ROUNDS, TOLERANCE = 60, 1e-3  # EM stops when the filled values move by less than this
 FOLDS, HIDDEN_SHARE, TESTED_VALUES = 5, 0.1, 100_000
 FEWEST_SAMPLED_ROWS = 2000
+# A value is extreme if it is this many times as far from its column's median as all but the
+# farthest few are. For a normal column, that is eight standard deviations.
+EXTREME, FARTHEST_SHARE, FEWEST_TO_JUDGE = 4, 0.05, 5
+BORNE_OUT = 1 / 3  # if the rest of its row predicts this share of its distance from the mean
+MOST_SLIPS = 3  # in one row
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,7 @@ class Imputation:
     scale: np.ndarray
     model: ProbabilisticPCA
     ridge: float
+    usual_range: np.ndarray | None = None  # (2, D): beyond these limits, a value may be a slip
 
     def standardised(self, X: np.ndarray) -> np.ndarray:
         """The standardised rows, with their NaNs filled."""
@@ -46,15 +52,39 @@ class Imputation:
         filled = X.astype(np.float64)
         for rows in row_blocks(filled):
             block = filled[rows]
-            expected = self.standardised(block) * self.scale + self.centre
+            expected = self.standardised(self._without_slips(block)) * self.scale + self.centre
             np.copyto(block, expected, where=np.isnan(block))
         return filled
+
+    def _without_slips(self, X: np.ndarray) -> np.ndarray:
+        """Hide each extreme value that the rest of its row does not bear out.
+
+        A huge house with a huge price is real, and says much about its missing number of rooms.
+        A small house with a huge price is a slip, and must not say anything.
+        """
+        if self.usual_range is None:
+            return X
+        X, gaps = X.copy(), np.isnan(X).sum(axis=1, keepdims=True)
+        suspects = _are_outside(X, self.usual_range) & (gaps > 0) & (gaps < X.shape[1] - 1)
+        sizes = np.where(suspects, np.abs(X - self.centre) / self.scale, 0)
+        for _ in range(MOST_SLIPS):
+            if not len(rows := np.flatnonzero(sizes.any(axis=1))):
+                break
+            columns = sizes[rows].argmax(axis=1)
+            values, X[rows, columns], sizes[rows, columns] = X[rows, columns], np.nan, 0
+            expected = self.standardised(X[rows])[np.arange(len(rows)), columns]
+            share = expected * self.scale[columns] / (values - self.centre[columns])
+            X[rows, columns] = np.where(share >= BORNE_OUT, values, np.nan)
+        return X
 
 
 def fit_imputation(X: np.ndarray) -> Imputation:
     """Fit to the observed values of X (N × D). The rank and the ridge are cross-validated."""
     if len(empty := np.flatnonzero(np.isnan(X).all(axis=0))):
         raise FacerecError(f"no row has a value in column {some(list(map(str, empty)))}")
+    # Extreme values would bend the model towards themselves, so it is fitted as if they were gaps.
+    usual_range = _usual_range(X)
+    X = np.where(_are_outside(X, usual_range), np.nan, X)
     centre, spread = np.nanmean(X, axis=0, dtype=float), np.nanstd(X, axis=0, dtype=float)
     scale = np.where(spread > 1e-14 * np.abs(centre), spread, 1)
     rng = np.random.default_rng(0)
@@ -67,7 +97,23 @@ def fit_imputation(X: np.ndarray) -> Imputation:
         Z, leading_components(np.nan_to_num(Z), 0), first_rank, FIRST_RIDGE, FIRST_ROUNDS
     )
     rank, ridge = _cross_validated(Z, first, rng)
-    return Imputation(centre, scale, _by_em(Z, first, rank, ridge, MOST_ROUNDS), ridge)
+    return Imputation(centre, scale, _by_em(Z, first, rank, ridge, MOST_ROUNDS), ridge, usual_range)
+
+
+def _usual_range(X: np.ndarray) -> np.ndarray:
+    """Each column's lower and upper limit, (2, D). A few wild values cannot move them."""
+    medians = np.nanmedian(X.astype(np.float64, copy=False), axis=0)
+    deviations = np.sort(np.nan_to_num(np.abs(X - medians)), axis=0)[::-1]
+    # Only the values that differ count, or the ones among many zeros would all be extreme.
+    differing = np.count_nonzero(deviations, axis=0)
+    farthest = np.ceil(FARTHEST_SHARE * differing).astype(int).clip(max=len(X) - 1)
+    ranks = np.where(differing < FEWEST_TO_JUDGE, 0, farthest)
+    reach = EXTREME * deviations[ranks, np.arange(X.shape[1])]
+    return np.array([medians - reach, medians + reach])
+
+
+def _are_outside(X: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    return (limits[0] > X) | (limits[1] < X)
 
 
 def _by_em(

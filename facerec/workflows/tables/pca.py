@@ -98,8 +98,8 @@ def analyse(
         diagnosis = add_outliers(result, table, columns, given, detector)
         if len(diagnosis.outliers):
             result.reading.append(
-                "Outliers stay in this PCA, where a large one can turn the axes"
-                f"{' and distort the estimated values' * has_gaps}. Correct any that are mistakes."
+                "Outliers stay in this PCA, where a large one can turn the axes. Correct any that "
+                "are mistakes."
             )
     if draw:
         from facerec.workflows.tables.figures import add_figures, add_outlier_map

@@ -73,6 +73,25 @@ def test_gaps_are_filled_as_well_as_by_iterative_regression(name):
     assert ours < 1.02 * theirs < 0.85 * means
 
 
+@pytest.mark.parametrize("count", [15, 150])
+@pytest.mark.parametrize("column", range(4))
+def test_a_number_typed_100_times_too_large_fills_the_gaps_as_a_blank_would(count, column):
+    holed = blanked(datasets.load_iris().data[:: 150 // count])
+    holed[7] = [6.4, 3.2, 4.5, 1.5]
+    holed[7, column - 1] = np.nan  # so that its own row has a gap too
+    mistyped, blank = holed.copy(), holed.copy()
+    mistyped[7, column], blank[7, column] = 100 * holed[7, column], np.nan
+    filled, expected = (PCA(missing="impute").fit(X).fill(X) for X in (mistyped, blank))
+    assert_allclose(filled[np.isnan(holed)], expected[np.isnan(holed)])
+    assert filled[7, column] == mistyped[7, column]
+
+
+def test_extreme_values_that_bear_each_other_out_still_fill_their_row():
+    pca = PCA(missing="impute").fit(planted(100, 1, 1, 0) * [1, 2, 3] + planted(100, 3, 3, 0) / 1e3)
+    filled = pca.fill([[50, 100, np.nan], [50, np.nan, np.nan], [50, 0.2, np.nan]])
+    assert_allclose(filled[:, 2], [150, 150, 0.3], rtol=0.1)
+
+
 def test_a_wide_table_finds_its_rank_and_its_missing_values():
     X = planted(40, 120, 3, 0.1)
     pca = PCA(missing="impute").fit(blanked(X))
