@@ -4,15 +4,15 @@ import os
 import tarfile
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import pooch
-import requests
 
 from facerec.errors import FacerecError, cause
 from facerec.files import expanded
-from facerec.progress import task
+from facerec.progress import Advance, task
 
-RETRIES = 2
+RETRIES, STEPS = 2, 10**9
 
 
 def data_home() -> Path:
@@ -38,24 +38,35 @@ def fetch(url: str, checksum: str, target: Path) -> Path:
     return target
 
 
-def _download(url: str, file: str, _: pooch.Pooch) -> None:
-    """One attempt, with a progress bar. pooch repeats it, and checks what arrives."""
-    with requests.get(url, stream=True, timeout=30) as response, Path(file).open("wb") as stream:
-        if response.status_code != 200:  # figshare answers 202 while it gets a file ready
-            raise requests.HTTPError(f"the server answered {response.status_code}")
-        length = response.headers.get("Content-Length", "")
-        with task("Downloading", int(length) if length.isdecimal() else None) as advance:
-            for block in response.iter_content(2**16):
-                advance(stream.write(block))
+class _Bar:
+    """Our progress bar, as pooch drives one."""
+
+    def __init__(self, advance: Advance) -> None:
+        self.advance, self.total = advance, 0
+
+    def update(self, count: int) -> None:
+        self.advance(self.total and STEPS * count // self.total)
+
+    reset = close = lambda _: None
+
+
+def _download(url: str, file: str, files: pooch.Pooch) -> None:
+    """One attempt. pooch repeats it, and checks what arrives."""
+
+    def check(response: Any, **_: Any) -> None:
+        # figshare answers 202 while it gets a file ready.
+        if response.status_code != 200 and not response.is_redirect:
+            raise FacerecError(f"the server answered {response.status_code}")
+
+    with task("Downloading", STEPS) as advance:
+        get = pooch.HTTPDownloader(_Bar(advance), 2**16, timeout=30, hooks={"response": check})
+        get(url, file, files)
 
 
 def _reason(error: OSError | ValueError) -> str:
-    if not isinstance(error, OSError):
-        return "what arrived has the wrong checksum"
-    # The text of a network error runs to several lines, so its name stands in for it.
-    is_ours = isinstance(error, requests.HTTPError)
-    is_network = isinstance(error, requests.RequestException) and not is_ours
-    return type(error).__name__ if is_network else cause(error)
+    if isinstance(error, OSError):  # the text of a network error runs to several lines
+        return error.strerror or type(error).__name__
+    return str(error) if isinstance(error, FacerecError) else "what arrived has the wrong checksum"
 
 
 def unpack(archive: Path, folder: Path) -> None:

@@ -194,10 +194,10 @@ def exists(data: str) -> bool:
     return _is_name(data) or expanded(_place_and_half(data)[0]).exists()
 
 
-def is_table(data: str) -> bool:
+def is_table(data: str, encoding: str | None = None) -> bool:
     """True for an existing file that is none of the forms of DATA."""
     path = expanded(data)
-    return not _is_name(data) and path.is_file() and not holds_images(path)
+    return not _is_name(data) and path.is_file() and not holds_images(path, encoding)
 
 
 def image_files(given: str) -> list[Path] | None:

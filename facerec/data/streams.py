@@ -1,5 +1,6 @@
 """A user's file as bytes or as lines. It may be gzipped, and may claim a wrong size."""
 
+import codecs
 import gzip
 import io
 import struct
@@ -7,16 +8,19 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
-from facerec.errors import FacerecError, cause, warn
+from facerec.errors import FacerecError, cause
 from facerec.limits import MAX_LINES
 
 Stream = IO[bytes] | io.BufferedIOBase
 
 STEP, HEAD_BYTES = 2**22, 2**21
-GZIP_START = b"\x1f\x8b"
-UNMARKED_ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # of text with no byte-order mark
+GZIP_START, ZIP_START = b"\x1f\x8b", b"PK\x03\x04"
+RESAVE = (
+    'Save it as UTF-8 (in Excel, as "CSV UTF-8"), or give its encoding: --encoding cp1252 for '
+    'Windows in Western Europe and the Americas, or utf-16 for "Unicode Text"'
+)
 DAMAGE = (OSError, EOFError, zlib.error, struct.error)
 
 
@@ -86,43 +90,27 @@ def read_bytes(path: Path, max_bytes: int, max_lines: int) -> bytes:
     return b"".join(blocks)
 
 
-class Text(NamedTuple):
-    lines: list[str]  # without their line breaks; none if the file is not text
-    note: str | None = None  # for the user, if the file is not in Unicode
-
-
 def read_lines(path: Path, max_bytes: int, encoding: str | None) -> list[str]:
-    lines, note = decode(read_bytes(path, max_bytes, MAX_LINES), encoding)
-    if note:
-        warn(f"{path}: {note}")
-    return lines
+    return decode(read_bytes(path, max_bytes, MAX_LINES), encoding)
 
 
-def first_lines(path: Path) -> list[str]:
+def first_lines(path: Path, encoding: str | None) -> list[str]:
     """Enough lines to tell what a file is."""
-    return decode(head(path, HEAD_BYTES)).lines
+    if (start := head(path, HEAD_BYTES)).startswith(ZIP_START):
+        raise FacerecError("is a workbook or a zip archive; save it as CSV, or unpack it")
+    return decode(start, encoding, is_whole=False)
 
 
-def decode(content: bytes, encoding: str | None = None) -> Text:
-    """UTF-8, UTF-16 or Windows-1252, as editors and spreadsheets save them, or else `encoding`."""
-    note = None
-    if encoding:
-        try:
-            text = content.decode(encoding)
-        except (LookupError, ValueError) as error:
-            raise FacerecError(f"{cause(error)}; give another --encoding") from error
-    else:
-        from bs4 import UnicodeDammit
-
-        decoded = UnicodeDammit(content, user_encodings=UNMARKED_ENCODINGS)
-        text = decoded.unicode_markup or ""
-        if decoded.original_encoding in UNMARKED_ENCODINGS[1:]:
-            note = (
-                f"read as {decoded.original_encoding} (Western European); if names look wrong, "
-                "give --encoding, such as cp1250 (Central European), cp1251 (Cyrillic) or "
-                "cp932 (Japanese)"
-            )
+def decode(content: bytes, encoding: str | None, is_whole: bool = True) -> list[str]:
+    """The lines of a text in UTF-8, or else in `encoding`. Only the user can know any other."""
+    try:
+        text = codecs.getincrementaldecoder(encoding or "utf-8")().decode(content, is_whole)
+    except (LookupError, TypeError) as error:
+        raise FacerecError(f"there is no --encoding {encoding}; try cp1252 or utf-16") from error
+    except ValueError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise FacerecError(f"line {line} is not {encoding or 'UTF-8'} text. {RESAVE}") from error
     if "\0" in text:
-        return Text([])
+        raise FacerecError(f"is not {encoding or 'UTF-8'} text. {RESAVE}")
     text = text.lstrip("\ufeff").rstrip("\x1a")
-    return Text(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), note)
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")

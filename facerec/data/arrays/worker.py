@@ -1,6 +1,6 @@
 """The program that reads one MATLAB or HDF5 file, in a process of its own. See `guarded.py`.
 
-It takes a pickled Job on standard input, and writes the pickled Answer to standard output.
+It takes a pickled Job on standard input, and pickles the content, or a refusal, to standard output.
 """
 
 import faulthandler
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from facerec.data.arrays.guarded import Answer, Job, Nested
+from facerec.data.arrays.guarded import Job, Nested
 from facerec.errors import FacerecError, cause
 from facerec.limits import MAX_CELLS, MAX_VARIABLES
 
@@ -153,18 +153,30 @@ def _hdf5_group(group: Any, readable: set[int], is_matlab: bool) -> Nested:
     return fields
 
 
+def _limit(seconds: int, memory: int) -> None:
+    """Have the system end this process, since a library that hangs lets no Python code run."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    is_windows = sys.platform == "win32"  # which can only go by the clock
+    faulthandler.dump_traceback_later(seconds * (3 if is_windows else 20), exit=True)
+    if not is_windows:
+        import resource
+
+        for kind, most in ((resource.RLIMIT_CPU, seconds), (resource.RLIMIT_DATA, memory)):
+            with suppress(ValueError, OSError):  # it has a lower limit already, or can have none
+                resource.setrlimit(kind, (most, most))
+
+
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler waits for the library
-    job: Job = pickle.load(sys.stdin.buffer)
-    # This ends even a library that hangs, should the first process be killed before it can.
-    faulthandler.dump_traceback_later(job.seconds_alive, exit=True)
+    job, seconds, memory = pickle.load(sys.stdin.buffer)
+    _limit(seconds, memory)
+    content, refusal = None, None
     try:
-        answer = Answer(read_hdf5(job) if job.is_hdf5 else read_matlab(job))
+        content = read_hdf5(job) if job.is_hdf5 else read_matlab(job)
     except FacerecError as error:
-        answer = Answer(None, str(error))
+        refusal = str(error)
     except Exception as error:  # a damaged file makes these libraries fail in many ways
-        answer = Answer(None, job.unreadable(cause(error)[:200]))
-    pickle.dump(answer, sys.stdout.buffer, protocol=5)
+        refusal = job.unreadable(cause(error)[:200])
+    pickle.dump((content, refusal), sys.stdout.buffer, protocol=5)
     sys.stdout.buffer.flush()
 
 

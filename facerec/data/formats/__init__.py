@@ -19,17 +19,11 @@ from facerec.imaging.decoding import is_image
 
 
 class FileFormat(NamedTuple):
-    recognises: Callable[[Path], bool]
+    """`recognises` and `files_in` take a path, and the user's encoding for text."""
+
+    recognises: Callable[[Path, str | None], bool]
     read: Callable[[list[Path], ReadOptions], Collection]  # one file, or a training and a test file
-    files_in: Callable[[Path], list[Path]] = lambda _: []  # those that make a folder a data set
-
-
-def _read_idx(files: list[Path], options: ReadOptions) -> Collection:
-    return idx.read_idx(*files, pixel_order=options.pixel_order)
-
-
-def _refuse_pickle(files: list[Path], _: ReadOptions) -> Collection:
-    refuse_pickle(files[0])
+    files_in: Callable[[Path, str | None], list[Path]] = lambda *_: []  # of a folder that is a set
 
 
 def _refuse_one_image(files: list[Path], _: ReadOptions) -> Collection:
@@ -38,10 +32,14 @@ def _refuse_one_image(files: list[Path], _: ReadOptions) -> Collection:
 
 # The first format that recognises a file reads it.
 FORMATS = (
-    FileFormat(idx.is_idx, _read_idx, idx.idx_files_in),
-    FileFormat(is_array_file, read_images),
-    FileFormat(is_pickle, _refuse_pickle),
-    FileFormat(is_image, _refuse_one_image),
+    FileFormat(
+        lambda path, _: idx.is_idx(path),
+        lambda files, options: idx.read_idx(*files, pixel_order=options.pixel_order),
+        lambda folder, _: idx.idx_files_in(folder),
+    ),
+    FileFormat(lambda path, _: is_array_file(path), read_images),
+    FileFormat(lambda path, _: is_pickle(path), lambda files, _: refuse_pickle(files[0])),
+    FileFormat(lambda path, _: is_image(path), _refuse_one_image),
     FileFormat(
         pixel_table.is_pixel_table, pixel_table.read_pixel_tables, pixel_table.pixel_tables_in
     ),
@@ -58,19 +56,25 @@ def read_path(path: Path, options: ReadOptions) -> Collection:
     return collection
 
 
-def holds_images(file: Path) -> bool:
+def holds_images(file: Path, encoding: str | None) -> bool:
     """False for a file that no format recognises, which may be an analyst's table."""
-    return any(form.recognises(file) for form in FORMATS)
+    try:
+        return any(form.recognises(file, encoding) for form in FORMATS)
+    except FacerecError:  # it is no text, but perhaps a workbook
+        return False
 
 
 def holds_data_files(folder: Path) -> bool:
     """True for a folder whose images are inside data files, such as MNIST's four IDX files."""
-    return any(form.files_in(folder) for form in FORMATS)
+    try:
+        return any(form.files_in(folder, None) for form in FORMATS)
+    except FacerecError:  # reading it as DATA will explain the fault, or has the right encoding
+        return True
 
 
 def _read_folder(folder: Path, options: ReadOptions) -> Collection:
     for form in FORMATS:
-        if files := form.files_in(folder):
+        if files := form.files_in(folder, options.encoding):
             return form.read(files, options)
     return folders.read_folder(folder, options.label_regex)
 
@@ -79,9 +83,9 @@ def _read_file(file: Path, options: ReadOptions) -> Collection:
     if not file.is_file():
         raise FacerecError(f"{file}: is a device or a pipe; save what it gives as a file")
     for form in FORMATS:
-        if form.recognises(file):
+        if form.recognises(file, options.encoding):
             return form.read([file], options)
     # The user says that the file holds images, so a table of numbers is searched for them.
-    if pixel_table.could_be_pixel_table(file):
+    if pixel_table.could_be_pixel_table(file, options.encoding):
         return pixel_table.read_pixel_tables([file], options)
     return lists.read_lists([file], options)  # which explains why the file is not a list

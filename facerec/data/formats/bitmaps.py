@@ -10,7 +10,7 @@ from facerec.data.formats.folders import entries, labelled_files
 from facerec.data.formats.image_arrays import ReadOptions
 from facerec.data.labels import as_labels
 from facerec.data.sources import ArraySource
-from facerec.data.streams import decode, head
+from facerec.data.streams import first_lines, naming_the_file
 from facerec.errors import FacerecError
 from facerec.imaging.decoding import is_image
 from facerec.privacy import note_data_folder
@@ -21,17 +21,16 @@ DEEPEST = 2  # as in digits/train/7/12.txt
 BETWEEN_DIGITS = re.compile(r"[ ,;\t]")
 
 
-def is_bitmap(path: Path) -> bool:
+def is_bitmap(path: Path, encoding: str | None) -> bool:
     """A single file with separators between its 0s and 1s is more likely a table."""
-    return _pixels(path, may_be_spaced=False) is not None
+    return _pixels(path, encoding, may_be_spaced=False) is not None
 
 
-def bitmaps_in(folder: Path) -> list[Path]:
+def bitmaps_in(folder: Path, encoding: str | None) -> list[Path]:
     """The folder, if it holds bitmaps and no images; else nothing."""
-    files = _files(folder, DEEPEST)
-    if files and any(_pixels(file) is not None for file in (files[0], files[len(files) // 2])):
-        return [folder]
-    return []
+    files = _files(folder, DEEPEST) or []
+    sample = files[:: 1 + len(files) // 3]
+    return [folder] if any(_pixels(file, encoding) is not None for file in sample) else []
 
 
 def read_bitmaps(places: list[Path], options: ReadOptions) -> Collection:
@@ -43,7 +42,7 @@ def read_bitmaps(places: list[Path], options: ReadOptions) -> Collection:
     files, labels, is_test = labelled_files(folder, files or [], options.label_regex)
     images: list[np.ndarray] = []
     for file in track(files, "Reading bitmaps"):
-        if (image := _pixels(file)) is None:
+        if (image := _pixels(file, options.encoding)) is None:
             raise FacerecError(f"{file}: should hold lines of 0s and 1s, all of one length")
         if images and image.shape != images[0].shape:
             raise FacerecError(f"{file}: differs in size from {files[0].name}")
@@ -67,12 +66,15 @@ def _files(folder: Path, depth: int) -> list[Path] | None:
     return found
 
 
-def _pixels(path: Path, may_be_spaced: bool = True) -> np.ndarray | None:
-    lines = [line.strip() for line in decode(head(path, MAX_BYTES)).lines]
+def _pixels(path: Path, encoding: str | None, may_be_spaced: bool = True) -> np.ndarray | None:
+    if path.stat().st_size > MAX_BYTES:
+        return None
+    with naming_the_file(path, "bitmap"):
+        lines = [line.strip() for line in first_lines(path, encoding)]
     rows = [BETWEEN_DIGITS.sub("", line) if may_be_spaced else line for line in lines if line]
     digits = "".join(rows)
     if len(set(map(len, rows))) != 1 or digits.strip("01"):
         return None
-    if min(len(rows), len(rows[0])) < SMALLEST_SIDE or path.stat().st_size > MAX_BYTES:
+    if min(len(rows), len(rows[0])) < SMALLEST_SIDE:
         return None
     return (np.array(list(digits)) == "1").reshape(len(rows), -1).astype(np.uint8) * 255

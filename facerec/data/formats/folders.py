@@ -40,9 +40,11 @@ def split_files(folder: Path, is_wanted: Callable[[Path], bool]) -> list[Path]:
     """A folder's training and test files, such as zip.train.gz and zip.test.gz; else nothing."""
     named = [(SPLIT_FILE.fullmatch(path.name), path) for path in entries(folder)]
     files = [(match[2].lower(), path) for match, path in named if match and path.is_file()]
-    by_name = {word: path for word, path in files if is_wanted(path)}
-    found = [[by_name[name] for name in names if name in by_name] for names in SPLIT_NAMES]
-    return [paths[0] for paths in found] if all(found) else []
+    halves = [
+        [path for name in names for word, path in files if word == name] for names in SPLIT_NAMES
+    ]
+    found = [next(filter(is_wanted, half), None) for half in halves if all(halves)]
+    return list(filter(None, found)) if all(found) else []
 
 
 def images_under(folder: Path) -> list[Path]:

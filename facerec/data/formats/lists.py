@@ -39,24 +39,24 @@ class ListLayout(NamedTuple):
     base: Path  # the folder that the paths start from
 
 
-def is_list(path: Path) -> bool:
+def is_list(path: Path, encoding: str | None) -> bool:
     try:
-        return _layout(path, first_lines(path)) is not None
+        return _layout(path, first_lines(path, encoding)) is not None
     except FacerecError:
         return False
 
 
-def lists_in(folder: Path) -> list[Path]:
+def lists_in(folder: Path, encoding: str | None) -> list[Path]:
     """A folder's training and test lists, such as train.txt and test.txt; else nothing."""
-    return split_files(folder, _lists_labelled_files)
 
+    def lists_labelled_files(path: Path) -> bool:
+        try:
+            layout = _layout(path, first_lines(path, encoding))
+            return layout is not None and next(_entries(layout))[0].is_file()
+        except FacerecError:
+            return False
 
-def _lists_labelled_files(path: Path) -> bool:
-    try:
-        layout = _layout(path, first_lines(path))
-        return layout is not None and next(_entries(layout))[0].is_file()
-    except FacerecError:
-        return False
+    return split_files(folder, lists_labelled_files)
 
 
 def read_lists(files: list[Path], options: ReadOptions) -> Collection:
@@ -100,7 +100,7 @@ def names_images(lines: list[str]) -> bool:
 def _why_no_list(lines: list[str]) -> str:
     if names_images(lines):
         return "it names images, but no labels; write each line as path;label"
-    found = "no line names an image" if any(lines) else "it is empty, or not text"
+    found = "no line names an image" if any(lines) else "it is empty"
     return (
         f"{found}; give a folder, a list of path;label lines, a table of pixels, "
         "or an IDX, .npz, .mat or HDF5 file. A table of measurements is for facerec pca"

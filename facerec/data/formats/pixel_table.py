@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import compress, islice
 from pathlib import Path
 
@@ -86,18 +86,18 @@ class Body:
         return values
 
 
-def could_be_pixel_table(path: Path, least_width: int = 2) -> bool:
+def could_be_pixel_table(path: Path, encoding: str | None, least_width: int = 2) -> bool:
     with naming_the_file(path, "table"):
-        lines = first_lines(path)
+        lines = first_lines(path, encoding)
         if _find_start(lines, LEAST_WIDTH):
             return True
         return not names_images(lines) and _find_start(lines, least_width) is not None
 
 
-def is_pixel_table(path: Path) -> bool:
+def is_pixel_table(path: Path, encoding: str | None) -> bool:
     """True only beyond doubt, so that an analyst's table is not taken for images."""
     with naming_the_file(path, "table"):
-        if (start := _find_start(first_lines(path), LEAST_WIDTH)) is None:
+        if (start := _find_start(first_lines(path, encoding), LEAST_WIDTH)) is None:
             return False
     if start.is_header or (width := len(start.cells)) < SURE_WIDTH:
         return start.names_pixels
@@ -110,8 +110,8 @@ def is_pixel_table(path: Path) -> bool:
     return are_usps or (are_levels and bool(square_shape(width) or square_shape(width - 1)))
 
 
-def pixel_tables_in(folder: Path) -> list[Path]:
-    return split_files(folder, partial(could_be_pixel_table, least_width=LEAST_WIDTH))
+def pixel_tables_in(folder: Path, encoding: str | None) -> list[Path]:
+    return split_files(folder, lambda path: could_be_pixel_table(path, encoding, LEAST_WIDTH))
 
 
 def read_pixel_tables(files: list[Path], options: ReadOptions) -> Collection:

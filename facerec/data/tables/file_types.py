@@ -13,7 +13,7 @@ from facerec.data.arrays.variables import (
     starts_as_array_file,
 )
 from facerec.data.labels import spelled
-from facerec.data.streams import decode, naming_the_file, read_bytes
+from facerec.data.streams import ZIP_START, decode, naming_the_file, read_bytes
 from facerec.data.tables.arff import is_arff, read_arff
 from facerec.data.tables.clean_rows import read_clean_rows
 from facerec.data.tables.delimited import (
@@ -32,7 +32,7 @@ from facerec.errors import FacerecError, cause, warn
 from facerec.files import expanded
 from facerec.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MAX_TABLE_COLUMNS
 
-WORKBOOK_START, OLD_WORKBOOK_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+OLD_WORKBOOK_START = b"\xd0\xcf\x11\xe0"
 _MAX_LINE_LENGTH = 40 * MAX_TABLE_COLUMNS
 _COMMA_NUMBER = re.compile(r"[-+]?\d+(,\d+)?")
 
@@ -45,10 +45,10 @@ def read_cells(path: Path, encoding: str | None = None) -> list[Row]:
     notes: list[str] = []
     with naming_the_file(path, "table"):
         content = _content(expanded(path))
-        if content.startswith(WORKBOOK_START):
+        if content.startswith(ZIP_START):
             rows = read_workbook(content, None, notes, is_value=bool)
         else:
-            lines = _lines(content, encoding, notes)
+            lines = _lines(content, encoding)
             rows = _rows(Delimited.of(lines, bool, SEPARATORS.replace(" ", "")))
     for note in notes:
         warn(f"{path}: {note}")
@@ -67,7 +67,7 @@ def read_layout(
     # The content decides, because a .mat file may also be a table in plain text.
     holds_arrays = path.is_file() and starts_as_array_file(path)
     content = b"" if holds_arrays else _content(path)
-    is_workbook = content.startswith(WORKBOOK_START)
+    is_workbook = content.startswith(ZIP_START)
     if sheet is not None and not is_workbook:
         raise FacerecError("only an xlsx workbook has sheets; leave out --sheet")
     if variable is not None and not holds_arrays:
@@ -76,7 +76,7 @@ def read_layout(
         return _read_matrix(path, variable, notes)
     if is_workbook:
         return find_layout(read_workbook(content, sheet, notes), None, header, notes)
-    lines = _lines(content, encoding, notes)
+    lines = _lines(content, encoding)
     return read_arff(lines) if is_arff(lines) else _read_delimited(lines, decimal, header, notes)
 
 
@@ -90,14 +90,8 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _lines(content: bytes, encoding: str | None, notes: list[str]) -> list[str]:
-    lines, note = decode(content, encoding)
-    if not lines:
-        raise FacerecError(
-            "this is neither text nor a workbook; save it as CSV or xlsx, or give its --encoding"
-        )
-    if note:
-        notes.append(note)
+def _lines(content: bytes, encoding: str | None) -> list[str]:
+    lines = decode(content, encoding)
     if max(map(len, lines)) > _MAX_LINE_LENGTH:
         raise FacerecError(f"a line is past the limit of {_MAX_LINE_LENGTH:,} characters")
     return lines
@@ -114,9 +108,8 @@ def _read_delimited(
 
 
 def _rows(text: Delimited) -> list[Row]:
-    if (
-        text.separator != " "
-    ):  # the cells are counted before they are made; a quoted one may be text
+    # The cells are counted before they are made. A separator in quotation marks may be text.
+    if text.separator != " ":
         check_size(sum(line.count(text.separator) + 1 for line in text.lines if '"' not in line), 0)
     return filled_rows(text.rows())
 

@@ -25,9 +25,9 @@ def open_table(path: Path, options: dict[str, Any]) -> Table:
 
 def is_table_to_map(data: str, has_table_options: bool, encoding: str | None) -> bool:
     """A table with a column of file names looks like a list of images, unless the options tell."""
-    if is_table(data) or (has_table_options and Path(data).is_file()):
+    if is_table(data, encoding) or (has_table_options and Path(data).is_file()):
         return True
-    try:  # in the right encoding, a list of images still has no two columns of numbers
+    try:  # a list of images has no two columns of numbers
         return encoding is not None and len(read_table(Path(data), encoding=encoding).columns) > 1
     except FacerecError:
         return False

@@ -50,11 +50,15 @@ def test_a_file_that_crashes_the_library_is_refused(tmp_path):
         load_dataset(path)
 
 
-def test_a_worker_that_takes_too_much_memory_is_ended(endless, monkeypatch):
-    monkeypatch.setattr(guarded, "BASE_BYTES", 2**20)
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on memory")
+def test_a_worker_that_takes_too_much_memory_is_ended(tmp_path, monkeypatch):
+    wide = np.zeros((1000, 200, 200), np.uint8)  # a struct's header does not tell its size
+    scipy.io.savemat(path := tmp_path / "set.mat", {"set": {"X": wide}}, do_compression=True)
+    assert len(load_dataset(path)) == 1000
+    monkeypatch.setattr(guarded, "BASE_BYTES", 2**26)
     monkeypatch.setattr(guarded, "MAX_UNPACKED_BYTES", 2**20)
-    with pytest.raises(FacerecError, match="takes over 3 MiB"):
-        load_dataset(endless)
+    with pytest.raises(FacerecError, match="unreadable MATLAB file"):
+        load_dataset(path)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")

@@ -26,7 +26,7 @@ MAT_HEADER = b"MATLAB 5.0 MAT-file".ljust(124) + b"\x00\x01IM"
 # It may take 256 MiB beyond what its imports took. The cap on time only ends a runaway.
 CAPPED = """
 import json, pathlib, resource, sys, time
-import bs4, h5py, openpyxl, pandas, psutil
+import h5py, openpyxl, pandas
 from facerec import FacerecError, load_dataset
 from facerec.data.tables import read_table
 

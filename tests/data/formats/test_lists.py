@@ -15,10 +15,10 @@ def rows(form, header=""):
 FORMS = {
     "clean": CLEAN,
     "no last newline": CLEAN.strip(),
-    "windows": CLEAN.replace("/", "\\").replace("\n", "\r\n").encode("cp1252"),
+    "windows": CLEAN.replace("/", "\\").replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "bom": CLEAN.encode("utf-8-sig"),
-    "utf-16": rows("{}\t{}").encode("utf-16"),
+    "tabs": rows("{}\t{}"),
     "decomposed": CLEAN.replace("é", "e\u0301"),
     "no-break space": CLEAN.replace(", ", ",\xa0"),
     "commas": rows('{},"{}"', "path,label\n"),
@@ -86,7 +86,7 @@ def test_odd_entries_are_kept(read, text, files, labels):
         (rows("{}"), "is not DATA: it names images, but no labels"),
         ("path;label", "no line names an image"),
         ("", "is not DATA: it is empty"),
-        (bytes(range(256)), "is not DATA"),
+        (bytes(range(256)), "is not UTF-8 text"),
     ],
 )
 def test_what_is_unclear_is_refused(read, text, message):
@@ -101,9 +101,9 @@ def test_a_space_may_separate_the_path_from_the_label(read):
 @pytest.mark.parametrize(
     ("encoding", "label"), [("cp1250", "Łukasz"), ("cp1251", "Пётр"), ("cp932", "山田ソ")]
 )
-def test_another_code_page_gets_a_warning_or_is_given(read, encoding, label):
+def test_another_code_page_is_refused_until_it_is_given(read, encoding, label):
     content = f"faces/1.png;{label}\n".encode(encoding)
-    with pytest.warns(FacerecWarning, match=f"give --encoding.*{encoding}"):
+    with pytest.raises(FacerecError, match=r"line 1 is not UTF-8 text.*--encoding"):
         read(content)
     assert read(content, encoding=encoding)[1] == [label]
 

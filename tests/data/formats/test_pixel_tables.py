@@ -43,7 +43,7 @@ FORMS = {
     "no header, label last": text(LAST),
     "1x1": text([["label", *(f"{r + 1}x{c + 1}" for r, c in np.ndindex(5, 5))], *FIRST]),
     "semicolons": text(KAGGLE, ";", ";\r\n"),
-    "tabs in UTF-16": text(KAGGLE, "\t").encode("utf-16"),
+    "tabs": text(KAGGLE, "\t"),
     "gzipped": gzip.compress(text(KAGGLE).encode()),
     "BOM, title and gaps": "\ufeffDigits of 2024\n\n" + text(KAGGLE, end="\n,,,\n"),
     "quoted": text([[f'"{cell}"' for cell in row] for row in KAGGLE], ", "),
@@ -76,7 +76,9 @@ def test_without_labels(saved, rows):
 def test_labels_stay_as_written(saved):
     names = ["007", "1.10", "#1", "Zoë, Jr"]
     rows = [[f'"{name}"', *row] for name, row in zip(names, PIXELS, strict=False)]
-    assert load_dataset(saved(text(rows).encode("cp1252"))).labels.tolist() == names
+    assert (
+        load_dataset(saved(text(rows).encode("utf-16")), encoding="utf-16").labels.tolist() == names
+    )
 
 
 def test_a_shape_that_is_not_square(saved):

@@ -38,7 +38,9 @@ ROSTER = [["Name", "Number"], ["Müller, Zoë", "007"], ["Ada King Lovelace", "1
 def test_cells_come_as_they_are_written(tmp_path, separator, encoding):
     with (path := tmp_path / "roster.csv").open("w", encoding=encoding, newline="") as file:
         csv.writer(file, delimiter=separator).writerows([ROSTER[0], [], *ROSTER[1:]])
-    assert read_cells(path) == list(zip([1, 3, 4], ROSTER, strict=True))
+    assert read_cells(path, encoding.removesuffix("-sig")) == list(
+        zip([1, 3, 4], ROSTER, strict=True)
+    )
 
 
 def test_one_column_of_names_is_not_split_at_its_spaces(tmp_path):

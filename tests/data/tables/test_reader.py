@@ -63,16 +63,15 @@ FORMS = {
     "declared separator": "sep=;\n" + GERMAN,
     "thousands points": grouped(GERMAN, ".", ","),
     "thousands spaces": grouped(GERMAN, " ", ","),
-    "thousands no-break spaces": grouped(GERMAN, "\xa0", ",").encode("cp1252"),
+    "thousands no-break spaces": grouped(GERMAN, "\xa0", ","),
     "thousands apostrophes": grouped(CLEAN, "’", "."),
     "thousands commas": CLEAN.replace("125000", '"125,000"').replace("1349000.5", '"13,49,000.5"'),
-    "currency": GERMAN.replace("125000", "125.000 €").replace("999", "€999").encode("cp1252"),
+    "currency": GERMAN.replace("125000", "125.000 €").replace("999", "€999"),
     "unicode minus": CLEAN.replace("-", "−"),
     "accountants' minus": CLEAN.replace("-0.5", "(0.5)").replace("-2.75", "2.75-"),
     "exponents": CLEAN.replace("125000", "1.25E+05"),
     "bom": CLEAN.encode("utf-8-sig"),
-    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "windows": CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -112,7 +111,6 @@ def test_no_header(read, text, title):
     [
         (FORMS["title"], "above the table: row 1 ('Homes sold by size'), row 2"),
         (FORMS["footer"], "under the table: row 5"),
-        (FORMS["windows"], "cp1252"),
         (FORMS["thousands points"], "'125.000' and its like are read as thousands"),
         ("id,a\n1,5\n2,9\n3,4\n", "'id' only numbers the rows"),
         ("date,a\n45306,5\n45390,9\n", "spreadsheet's dates"),
@@ -204,7 +202,7 @@ def test_a_mostly_spoilt_column_stays_numeric(read, spoil):
         ("a,b\nx,y\n", "no numbers"),
         ("\n\n", "empty"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", r"old \.xls"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "neither text nor a workbook"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is not UTF-8 text"),
         (b"PK\x03\x04 cut short", "no readable xlsx"),
     ],
 )
@@ -298,9 +296,15 @@ def test_duplicate_names_become_unique(read):
     assert read("a,a,a.1,a\n1,5,2,7\n3,4,9,1\n").columns == ("a", "a.2", "a.1", "a.3")
 
 
-def test_a_given_encoding(read):
-    table = read("цена;этаж\n1;2\n4;3\n".encode("cp1251"), encoding="cp1251")
-    assert table.columns == ("цена", "этаж")
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1251", "цена"), ("cp1252", "größe"), ("utf-16", "größe"), ("utf-16-le", "size")],
+)
+def test_another_encoding_is_refused_until_it_is_given(read, encoding, name):
+    content = f"{name};b\n1;2\n4;3\n".encode(encoding)
+    with pytest.raises(FacerecError, match=r"is not UTF-8 text.*CSV UTF-8.*--encoding"):
+        read(content)
+    assert read(content, encoding=encoding).columns == (name, "b")
 
 
 def test_find_column():
