@@ -1,15 +1,18 @@
 """The data that one student is given, and the random data on which solutions are tried."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
+from facerec.data.dataset import Dataset
 from facerec.data.loading import load_dataset
 from facerec.subspace.pca.estimator import PCA
 
 FACE_SIZE = (46, 56)  # half of ORL's, so that a laptop can decompose the D × D covariance
 SIGMA = 40  # of the noise, in grey levels
 AXES = ((2, 1), (1, 2), (2, -1), (1, -2), (3, 1), (1, 3), (3, -1), (1, -3))
+
+Points = list[list[int]]
 
 
 class Material:
@@ -18,7 +21,7 @@ class Material:
     def __init__(self, seed: int) -> None:
         rng = np.random.default_rng(seed)
         self.seed, self.points = seed, _four_points(rng)
-        faces = load_dataset("orl", size=FACE_SIZE)
+        faces = _faces()
         people = np.array([int(label.removeprefix("s")) for label in faces.labels])
         shuffled = np.array([rng.permutation(np.flatnonzero(people == p)) for p in set(people)])
         train, test = (np.sort(half.ravel()) for half in np.hsplit(shuffled, 2))
@@ -40,6 +43,15 @@ class Material:
 
     def as_images(self, X: np.ndarray) -> np.ndarray:
         return X.reshape(-1, *FACE_SIZE[::-1])
+
+
+@cache
+def _faces() -> Dataset:
+    return load_dataset("orl", size=FACE_SIZE)
+
+
+def points_of(seed: int) -> Points:
+    return _four_points(np.random.default_rng(seed)).tolist()
 
 
 def _four_points(rng: np.random.Generator) -> np.ndarray:

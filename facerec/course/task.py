@@ -1,5 +1,6 @@
 """What a task of the assignment consists of, and how an answer to it is judged."""
 
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -25,6 +26,9 @@ class Task(ABC):
     contract: str  # what the function takes and returns; it is the docstring too
     question: str  # what to do with the finished function
     model_answer: str  # the function's body in the key
+    # The tasks that this one may call. If they fail, it is tried with right versions of them, so
+    # none may be a way to do this task's own work.
+    builds_on: tuple[str, ...] = ()
 
     def explain(self, handout: Result, material: Material) -> None:  # noqa: B027
         """Add what the student needs to know first, such as a formula."""
@@ -32,6 +36,9 @@ class Task(ABC):
     def bodies(self, material: Material) -> tuple[str, str]:
         """The function's body for the student, and for the key."""
         return "raise NotImplementedError", self.model_answer
+
+    def definition(self, body: str) -> str:
+        return f"def {self.name}({self.parameters}):\n{textwrap.indent(body, '    ')}"
 
     @abstractmethod
     def answer(self, key: Result, material: Material) -> None:

@@ -44,6 +44,7 @@ WRITES = [
     Write("pca IN/table.csv -o OUT", is_one_file=True),
     Write(f"{DENOISE} -o spare --model OUT", is_one_file=True),
     Write("check IN/class/ada.py --marks OUT", is_one_file=True),
+    Write("check IN/class/ada.py --feedback OUT"),
     Write(f"{DENOISE} -o OUT"),
     Write(f"{SHEET} --reports OUT --models spare"),
     Write(f"{SHEET} --reports spare --models OUT"),

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from facerec.course.material import Material
+from facerec.course.material import Material, Points
 from facerec.course.task import (
     Arguments,
     Task,
@@ -102,6 +102,15 @@ class ByHand(Task):
         if close(scores, points @ component, 2 * carried):
             return tr("The data is not centred. Subtract the mean before projecting.")
         return tr("Only the scores are wrong. Multiply each centred point by the component.")
+
+
+def points_hint(answer: Any, own_points: Points | None) -> str:
+    """For an answer that is right for its points, which may stand in any order."""
+    if own_points is None:
+        return tr("The key does not say whose work this is, so the points cannot be confirmed.")
+    if sorted(np.reshape(answer[0], (4, 2)).tolist()) != sorted(own_points):
+        return tr("These are not your four points. Use those in your own points.csv.")
+    return ""
 
 
 def _worked(points: np.ndarray) -> dict[str, np.ndarray]:

@@ -70,6 +70,7 @@ class DesignMatrixTask(SingleAnswerTask):
 
 class PrincipalComponents(Task):
     name, parameters = "pca", "X, l"
+    builds_on = ("design_matrix", "encode", "decode")
     title = translatable("Principal component analysis")
     contract = translatable(
         "X is a design matrix of floats, of shape (N, D). Return three arrays: the mean of its "

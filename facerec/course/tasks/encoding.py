@@ -26,6 +26,7 @@ DENOISING_COUNTS = (5, 20, 50, 100, 199)
 
 class Encode(SingleAnswerTask):
     name, parameters = "encode", "X, mean, components"
+    builds_on = ("design_matrix",)
     title = translatable("Encoding")
     contract = translatable(
         "X has the shape (N, D). The arrays mean and components are as pca returns them, and may "
@@ -148,6 +149,7 @@ def missing_mean_hint() -> str:
 
 class Denoise(SingleAnswerTask):
     name, parameters = "denoise", "X_noisy, mean, components, l"
+    builds_on = ("design_matrix", "pca", "encode", "decode")
     title = translatable("Denoising")
     contract = translatable(
         "X_noisy has the shape (N, D). The arrays mean and components come from clean training "

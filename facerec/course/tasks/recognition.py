@@ -26,6 +26,7 @@ COUNTS = (1, 2, 5, 10, 20, 50, 100)
 
 class NearestNeighborTask(SingleAnswerTask):
     name, parameters = "nearest_neighbor", "train, labels, test"
+    builds_on = ("design_matrix",)
     title = translatable("The nearest neighbour")
     contract = translatable(
         "The array train has the shape (N, D), and labels holds a whole number for each of its "
@@ -87,6 +88,7 @@ return np.array([labels[np.argmin(((train - row) ** 2).sum(axis=1))] for row in 
 class Accuracy(SingleAnswerTask):
     name = "accuracy_by_components"
     parameters = "X_train, y_train, X_test, y_test, mean, components"
+    builds_on = ("design_matrix", "pca", "encode", "decode", "nearest_neighbor")
     title = translatable("Accuracy against ℓ")
     contract = translatable(
         "X_train and X_test are design matrices with the labels y_train and y_test. The arrays "
