@@ -106,6 +106,16 @@ def pca(
     fitting: TableFitting,
     reading: TableReading,
     impute: Impute = False,
+    components: Annotated[
+        Any,
+        Option(
+            "--components",
+            "-l",
+            metavar="COUNT|FRACTION",
+            parser=options.count_or_fraction,
+            help="Components to keep: a count, or a fraction of the variance. Default: all.",
+        ),
+    ] = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FIT", help="Save the fit here, for facerec project."),
@@ -132,7 +142,14 @@ def pca(
     if axes and not report:
         warn("--axes chooses the axes of the figures, which need --report DIR")
     opened = open_table(table, reading.given() | {"impute": impute})
-    result = analyse(opened, **fitting.given(), axes=axes, draw=bool(report), save_to=output)
+    result = analyse(
+        opened,
+        **fitting.given(),
+        n_components=components,
+        axes=axes,
+        draw=bool(report),
+        save_to=output,
+    )
     finish(result, json, report, *_lines(result))
     if output:
         note(f"Wrote {output}")

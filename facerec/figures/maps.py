@@ -280,31 +280,52 @@ def biplot(
     return ax
 
 
-def add_arrows(ax: Axes, tips: np.ndarray, names: Sequence[str], placer: PointNames) -> None:
+def add_arrows(
+    ax: Axes, tips: np.ndarray, names: Sequence[str], placer: PointNames, dashed: bool = False
+) -> None:
     """Draw and name the longest of the arrows that go from the origin to these tips."""
     shown = np.argsort(-np.linalg.norm(tips, axis=1), kind="stable")[:MAX_ARROWS]
-    arrow = {"arrowstyle": "-|>", "color": WINE, "shrinkA": 0, "shrinkB": 0, "lw": 0.8}
+    colour, line = (BLUE, (0, (4, 2))) if dashed else (WINE, "solid")
+    arrow = {"arrowstyle": "-|>", "color": colour, "shrinkA": 0, "shrinkB": 0, "lw": 0.8}
     placer.keep_clear(np.linspace(0, tips[shown], 20).reshape(-1, 2))
     for at in shown:
-        ax.annotate("", tuple(tips[at]), (0, 0), arrowprops=arrow)
-        placer.label(tips[at], names[at], must_show=True, color=WINE, style="italic")
+        ax.annotate("", tuple(tips[at]), (0, 0), arrowprops=arrow | {"linestyle": line})
+        placer.label(tips[at], names[at], must_show=True, color=colour, style="italic")
     ax.update_datalim(tips[shown])
 
 
 def correlation_circle(
-    correlations: np.ndarray, variables: Sequence[str], axis_names: Sequence[str], *, ax: Axes
+    correlations: np.ndarray,
+    variables: Sequence[str],
+    in_fit: np.ndarray,
+    axis_names: Sequence[str],
+    *,
+    ax: Axes,
 ) -> Axes:
-    """Each variable as an arrow to its correlations with two components, in the unit circle."""
+    """Each variable as an arrow to its correlations with two components; dashed unless `in_fit`."""
     ax.add_patch(Circle((0, 0), 1, fill=False, color=GREY, lw=0.8))
     ax.axhline(0, color=GREY, lw=0.4)
     ax.axvline(0, color=GREY, lw=0.4)
-    tips = np.nan_to_num(correlations)
-    add_arrows(ax, tips, variables, PointNames(ax, tips, None))
+    tips, names = np.nan_to_num(correlations), np.array(variables)
+    placer = PointNames(ax, tips, None)
+    add_arrows(ax, tips[in_fit], names[in_fit].tolist(), placer)
+    add_arrows(ax, tips[~in_fit], names[~in_fit].tolist(), placer, dashed=True)
     ticks = np.linspace(-1, 1, 5)
     ax.set(xlim=(-1.4, 1.4), ylim=(-1.15, 1.15), xticks=ticks, yticks=ticks, aspect="equal")
     name_axes(ax, axis_names)
     supply_fonts(ax)
     return ax
+
+
+def add_centres(ax: Axes, points: np.ndarray, labels: np.ndarray) -> None:
+    """Each group's mean, as its own marker, larger and with a black edge."""
+    labels = np.asarray(labels, str)
+    for at, group in enumerate(distinct(labels)):
+        colour, marker = group_look(at)
+        x, y = centre = points[labels == group].mean(axis=0)
+        ax.plot(x, y, marker=MARKERS[marker], color=colour, ms=10, mec="black", mew=1.2, zorder=4)
+        for names in ax.findobj(PointNames):
+            names.keep_clear(centre + np.ptp(points, axis=0) * [[0, -0.015], [0, 0.015]])
 
 
 def add_ellipses(ax: Axes, points: np.ndarray, labels: np.ndarray) -> None:

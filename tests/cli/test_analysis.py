@@ -71,7 +71,9 @@ def test_the_cloud_gives_the_figures_of_r(cli):
 
 def test_the_printed_summary(cli):
     out = cli("pca", CLOUD / "cloud.csv", "--scale").out
-    assert ["PC2", "0.788391", "0.20719", "0.89160"] in [line.split() for line in out.splitlines()]
+    assert ["PC2", "0.621561", "0.788391", "0.20719", "0.89160"] in [
+        line.split() for line in out.splitlines()
+    ]
 
 
 @pytest.mark.parametrize("scale", [False, True])

@@ -78,6 +78,8 @@ def _images_and_labels(
     labels = _labels(path, roles.labels, [variable.values.shape[axis] for axis in axes])
     if labels is None and not options.per_label:
         labels = _published_labels(path, file, variable)
+    if per_label := options.per_label:
+        axes = [axis for axis in axes if variable.values.shape[axis] % per_label == 0] or axes
     if labels is not None and len(axes) > 1:
         axes = [axis for axis in axes if variable.values.shape[axis] == len(labels)]
         if not axes:
@@ -223,6 +225,7 @@ def _image_axis(
         lambda axis: stacks[axis].shape[2:0:-1] == size,
         lambda axis: stacks[axis].shape[1] == stacks[axis].shape[2],
         lambda axis: rougher_end(values) == axis,
+        lambda axis: are_pictures(stacks[axis], (1, 2)),
     )
     for test in flat_tests if values.ndim == 2 else picture_tests:
         if len(passing := list(filter(test, axes))) == 1:

@@ -26,6 +26,7 @@ from facerec.data.formats.lists import names_images
 from facerec.data.labels import as_labels, labels_of
 from facerec.data.orientation import evident_shape, rougher_end, square_shape
 from facerec.data.streams import first_lines, naming_the_file, read_lines
+from facerec.data.tables.arff import is_arff
 from facerec.data.tables.delimited import SEPARATORS, Delimited, Row, quote, split_line
 from facerec.data.tables.layout import filled_width, fits
 from facerec.data.tables.spelling import POINT, is_number
@@ -124,7 +125,8 @@ def read_pixel_tables(files: list[Path], options: ReadOptions) -> Collection:
 
 
 def _read(path: Path, options: ReadOptions) -> tuple[np.ndarray, np.ndarray | None]:
-    lines = read_lines(path, MAX_PIXEL_TABLE_BYTES, options.encoding)
+    if is_arff(lines := read_lines(path, MAX_PIXEL_TABLE_BYTES, options.encoding)):
+        raise FacerecError(NO_IMAGES)
     if not (start := _find_start(lines, LEAST_WIDTH) or _find_start(lines, 2)):
         raise FacerecError("is not a table of pixels")
     size = options.stored_size
@@ -172,7 +174,8 @@ def _one_a_column(
     in_header = [COUNTER.sub("", names[at].split(".")[0]) for at in columns] if has_names else []
     for rows, labels in ((values, None), (values[1:], values[0]), (values[:-1], values[-1])):
         is_sized = size and math.prod(size) == len(rows) and len(columns) < LEAST_WIDTH
-        if is_sized or (rougher_end(rows) == -1 and evident_shape(rows.T)):
+        is_likely = len(rows) > len(columns) or rougher_end(rows) == -1
+        if is_sized or (is_likely and evident_shape(rows.T)):
             warn(f"{path}: each column is read as one image")
             images = checked_stack(unflattened(path, rows.T, size, are_pixels=True))
             if labels is not None:

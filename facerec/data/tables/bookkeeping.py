@@ -8,6 +8,7 @@ import numpy as np
 
 from facerec.data.tables.columns import Column
 from facerec.data.tables.layout import SUMMARY_WORDS
+from facerec.data.tables.spelling import without_thousands
 
 # Excel calls a subtotal "North Total", and people also write "Total North".
 _NAMES_A_SUMMARY = re.compile(rf"\b({SUMMARY_WORDS})\b", re.IGNORECASE)
@@ -121,7 +122,7 @@ def row_numberings(numeric: Sequence[Column]) -> list[Column]:
 
 def is_an_axis(column: Column) -> bool:
     """Whether it moves in even steps, as the wavelengths beside some spectra do."""
-    steps = np.diff(np.fmin(column.with_point, column.with_comma))
+    steps = np.diff(without_thousands(column.with_point, column.with_comma))
     is_even = (np.abs(np.diff(steps)) < 0.2 * np.abs(steps[1:])).all()
     return len(steps) >= FEWEST_IN_ORDER and bool(is_even)
 

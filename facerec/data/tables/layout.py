@@ -16,6 +16,7 @@ from facerec.data.tables.spelling import (
     is_word,
     read_both_ways,
     starts_like_a_number,
+    without_thousands,
 )
 from facerec.errors import FacerecError, some
 
@@ -116,7 +117,7 @@ class _Shape:
         return [cells[index] for index in self.numeric if index < len(cells)]
 
     def numbers(self, row: Row) -> np.ndarray:
-        return np.fmin(*read_both_ways(self.numeric_cells(row.cells)))
+        return without_thousands(*read_both_ways(self.numeric_cells(row.cells)))
 
     def is_complete(self, row: Row) -> bool:
         numbers = sum(map(is_number, self.numeric_cells(row.cells)))

@@ -109,6 +109,13 @@ def read_both_ways(cells: Sequence[str]) -> np.ndarray:
     return np.where(np.isfinite(values), values, np.nan)
 
 
+def without_thousands(with_point: np.ndarray, with_comma: np.ndarray) -> np.ndarray:
+    """The likelier of the two readings, before the decimal mark is known: 1.234 is not 1234."""
+    return np.where(
+        np.isnan(with_point) | (abs(with_comma) < abs(with_point)), with_comma, with_point
+    )
+
+
 def _undressed(cell: str) -> str:
     """Less its unit, and with an ordinary minus: accountants write (5) or 5- for -5."""
     bare = UNIT.sub("", cell, count=1).translate(_TYPOGRAPHY).strip()

@@ -17,6 +17,7 @@ from facerec.figures.maps import (
     COVERAGE,
     MAX_ARROWS,
     MAX_GROUPS,
+    add_centres,
     add_ellipses,
     component_names,
     correlation_circle,
@@ -38,6 +39,7 @@ def add_figures(
     table: Table,
     pca: PCA,
     scores: np.ndarray,
+    correlations: np.ndarray,
     colours: Colouring | None,
     axes: tuple[int, int],
 ) -> None:
@@ -72,15 +74,16 @@ def add_figures(
         f"{cut} {NAMED}",
         "A scatter of the rows, with an arrow from the centre for each variable.",
     )
-    correlations = np.array(list(result.numbers["correlations"].values()))[:, chosen[:2]]
+    tips, in_fit = correlations[:, chosen[:2]], np.isin(table.columns, table.fitted)
+    dashed = "" if in_fit.all() else " Dashed arrows are supplementary: they are not in the fit."
     result.add_figure(
         "correlation-circle",
-        lambda: correlation_circle(correlations, table.columns, axis_names[:2], ax=blank(4.4)),
+        lambda: correlation_circle(tips, table.columns, in_fit, axis_names[:2], ax=blank(4.4)),
         "The correlation circle: each numeric column at its correlations with the two components. "
-        f"An arrow that reaches the circle is fully explained by them.{cut}",
+        f"An arrow that reaches the circle is fully explained by them.{dashed}{cut}",
         "A unit circle with an arrow from its centre for each variable.",
     )
-    add_maps(result, points[:, :2], axis_names[:2], colours, table.row_names, with_ellipses=True)
+    add_maps(result, points[:, :2], axis_names[:2], colours, table.row_names, sums_up_groups=True)
     if len(chosen) == 3:
         _add_3d(result, points, axis_names, colours, table.row_names)
 
@@ -101,15 +104,15 @@ def add_maps(
     colours: Colouring | None,
     names: Sequence[str],
     are_written: bool = True,
-    with_ellipses: bool = False,
+    sums_up_groups: bool = False,
 ) -> None:
     """The points by group; for a numeric column, by value, and as above or below its median."""
 
     def add(name: str, caption: str, look: dict[str, Any]) -> None:
-        has_ellipses = (
-            with_ellipses and "labels" in look and len(distinct(look["labels"])) <= MAX_ELLIPSES
-        )
-        if has_ellipses:
+        groups = len(distinct(look["labels"])) if sums_up_groups and "labels" in look else 0
+        if groups > 1:
+            caption += " The large markers are the groups' centres."
+        if has_ellipses := 0 < groups <= MAX_ELLIPSES:
             caption += f" An ellipse would hold {COVERAGE:.0%} of its group, if that were normal."
 
         def draw() -> Axes:
@@ -117,6 +120,8 @@ def add_maps(
             ax = figures.score_map(
                 points, names=written, axis_names=axis_names, ax=blank(4.4), **look
             )
+            if groups > 1:
+                add_centres(ax, points, look["labels"])
             if has_ellipses:
                 add_ellipses(ax, points, look["labels"])
             if not are_written:

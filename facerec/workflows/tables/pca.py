@@ -24,12 +24,14 @@ FEW_FOR_A_MEDIAN = 10
 def analyse(
     table: Table,
     *,
+    n_components: float | None = None,
     scale: bool = False,
     colour_by: str | None = None,
     axes: tuple[int, int] | None = None,
     draw: bool = False,
     save_to: Path | None = None,
 ) -> Result:
+    """`n_components` is a count or a fraction of the variance. The figures may show later ones."""
     if save_to:
         check_destination(save_to, "pca")
     given, columns = fitted_matrix(table, scale), list(table.fitted)
@@ -38,10 +40,9 @@ def analyse(
     pca = plain_pca(scale=scale, missing="impute" if has_gaps else "error").fit(given)
     X = gap_model(pca).filled(given) if has_gaps else given
     rank, (count, width) = pca.n_components_, X.shape
-    if axes and max(axes) > rank:
-        raise FacerecError(
-            f"{table.name}: has {rank} components, and --axes asks for PC{max(axes)}"
-        )
+    for flag, last in (("--axes", max(axes or [0])), ("-l", n_components or 0)):
+        if last > rank:
+            raise FacerecError(f"{table.name}: has {rank} components, and {flag} asks for PC{last}")
 
     # prcomp lists min(N, D) components. Those past the rank have no variance, and scores of zero.
     components = _completed(pca.components_, min(count, width))
@@ -54,23 +55,27 @@ def analyse(
     correlations = np.array([_correlations(column, scores) for column in cells.values()])
     needed = {loss: count_for_fraction(shares, 1 - loss) for loss in LOSSES}
     variances = X.var(axis=0, ddof=1) / pca.scale_**2
+    if isinstance(n_components, float):
+        n_components = min(count_for_fraction(shares, n_components), rank)
+    first = slice(n_components)
 
     result = Result("pca", f"PCA of {table.name}", "In which directions do the rows vary most?")
     result.settings = {"table": table.name, "scale": scale, "colour_by": colour_by}
+    result.settings["components"] = n_components
     result.numbers = {
         "columns": table.fitted,
         "n": count,
-        "eigenvalues": values,
-        "explained_variance_ratio": shares,
-        "components": components,
+        "eigenvalues": values[first],
+        "explained_variance_ratio": shares[first],
+        "components": components[first],
         "rank": rank,
         "imputation_rank": pca.imputation_rank_,
         "outliers": [],
         "center": pca.mean_,
         "scale": pca.scale_ if scale else None,
         "rows": table.row_names,
-        "scores": scores,
-        "correlations": dict(zip(table.columns, correlations, strict=True)),
+        "scores": scores[:, first],
+        "correlations": dict(zip(table.columns, correlations[:, first], strict=True)),
         "droppable_dimensions": {loss: width - kept for loss, kept in needed.items()},
         "components_to_keep": {
             "variance": {round(1 - loss, 2): kept for loss, kept in needed.items()},
@@ -89,8 +94,8 @@ def analyse(
     result.add_text(result.headline)
     for remark in remarks(table):
         result.add_text(f"Note: {remark}.")
-    _add_tables(result, table, correlations)
-    _add_contributions(result, table)
+    _add_tables(result, table, correlations[:, first])
+    _add_contributions(result, table, components**2, values, scores.T**2, first)
     result.reading = _reading(table, X, pca)
     add_filled(result, table, columns, given, X)
     detector = fit_detector(given) if count >= FEWEST_ROWS else None
@@ -104,10 +109,12 @@ def analyse(
     if draw:
         from facerec.workflows.tables.figures import add_figures, add_outlier_map
 
-        add_figures(result, table, pca, scores[:, :rank], colours, axes or (1, 2))
+        add_figures(result, table, pca, scores[:, :rank], correlations, colours, axes or (1, 2))
         if detector:
             add_outlier_map(result, diagnosis, detector.cutoffs, table.row_names)
     if save_to:
+        if n_components:
+            pca.set_params(n_components=n_components).fit(given)
         pca.feature_names_in_ = np.array(columns, object)
         unnamed = () if table.has_names else table.columns
         write_estimator(pca, save_to, outlier_detector=detector, table_columns=unnamed)
@@ -143,11 +150,12 @@ def _add_tables(result: Result, table: Table, correlations: np.ndarray) -> None:
     names = [f"PC{at + 1}" for at in range(len(shares))]
     importance = {
         "component": names,
+        "eigenvalue": numbers["eigenvalues"],
         "standard deviation": np.sqrt(numbers["eigenvalues"]),
         "proportion of variance": shares,
         "cumulative proportion": np.cumsum(shares),
     }
-    formats = dict.fromkeys(importance, ".5f") | {"standard deviation": ".6g"}
+    formats = dict.fromkeys(importance, ".5f") | {"eigenvalue": ".6g", "standard deviation": ".6g"}
     result.add_table("importance", "Importance of the components.", importance, formats)
 
     kept = numbers["components_to_keep"]
@@ -173,16 +181,20 @@ def _add_tables(result: Result, table: Table, correlations: np.ndarray) -> None:
     result.add_table("scores", "Scores.", scores, ".5g", shown=10)
 
 
-def _add_contributions(result: Result, table: Table) -> None:
-    """Add FactoMineR's aids to interpretation. They read a table of squares in two directions."""
-    numbers = result.numbers
-    of_variables = numbers["components"] ** 2
-    of_rows = numbers["scores"].T ** 2
+def _add_contributions(
+    result: Result,
+    table: Table,
+    of_variables: np.ndarray,
+    eigenvalues: np.ndarray,
+    of_rows: np.ndarray,
+    kept: slice,
+) -> None:
+    """Add FactoMineR's aids to interpretation, from the squares of all loadings and all scores."""
     tables = {
         "contributions": ("Each variable's share in each component.", of_variables),
         "cos2": (
             "cos²: the share of each variable's variance that each component holds.",
-            _shares(of_variables * numbers["eigenvalues"][:, np.newaxis], axis=0),
+            _shares(of_variables * eigenvalues[:, np.newaxis], axis=0),
         ),
         "row-contributions": (
             "Each row's share in the variance of each component.",
@@ -194,12 +206,12 @@ def _add_contributions(result: Result, table: Table) -> None:
         ),
     }
     for name, (caption, shares) in tables.items():
-        numbers[name.replace("-", "_")] = shares
+        result.numbers[name.replace("-", "_")] = shares[kept]
         is_of_rows = name.startswith("row")
         columns: dict[str, Any] = (
             {"row": table.row_names} if is_of_rows else {"variable": table.fitted}
         )
-        columns |= {f"PC{at + 1}": each for at, each in enumerate(shares)}
+        columns |= {f"PC{at + 1}": each for at, each in enumerate(shares[kept])}
         result.add_table(name, caption, columns, ".3f", shown=10 if is_of_rows else 40)
 
 

@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from facerec import FacerecError, FacerecWarning, Recognizer, load_dataset
+from facerec.data.arrays.variables import read_array_file
 
 WRITERS = {"scipy": None, "MATLAB": b"MATLAB 5.0 MAT-file, Platform: GLNXA64"}
 
@@ -269,3 +270,86 @@ def test_pictures_of_several_sizes_in_cells_are_named(mat, faces):
     path = mat(Y=cells([faces[0], faces[1, :, :80]]))
     with pytest.warns(FacerecWarning, match="differ in size"), pytest.raises(FacerecError):
         load_dataset(path)
+
+
+@pytest.fixture(scope="module")
+def small_faces(faces):
+    return faces[:40, ::4, ::4]  # eight people
+
+
+@pytest.mark.parametrize("layout", ["height, width, photo, person", "pixel, photo, person"])
+def test_an_axis_for_the_person(mat, small_faces, layout):
+    array = small_faces.reshape(8, 5, 28, 23).transpose(2, 3, 1, 0)
+    array = array.reshape(-1, 5, 8, order="F") if "pixel" in layout else array
+    dataset, said = opened(mat(faces=array))
+    assert_array_equal(dataset.images, small_faces)
+    assert dataset.labels.tolist() == [str(1 + at // 5) for at in range(40)]
+    assert dataset.preparation.kind == "faces" and "8 people with 5 images each" in said
+
+
+def test_three_photos_of_a_person_are_no_colours(mat, small_faces):
+    people = small_faces.reshape(8, 5, 28, 23)[:, :3]
+    dataset, _ = opened(mat(faces=people.transpose(2, 3, 1, 0)))
+    assert_array_equal(dataset.images, people.reshape(24, 28, 23))
+
+
+def test_labels_by_position(mat, small_faces, cli, tmp_path):
+    path = mat(face=small_faces.transpose(1, 2, 0))
+    assert "give --per-label N" in cli("train", path, "--size", "23x28", "-o", tmp_path / "m").err
+    dataset, _ = opened(path, per_label=5)
+    assert_array_equal(dataset.images, small_faces)
+    assert dataset.labels.tolist() == [str(1 + at // 5) for at in range(40)]
+    with pytest.raises(FacerecError, match="40 images, which is no multiple of --per-label 3"):
+        load_dataset(path, size="23x28", per_label=3)
+
+
+def test_standardised_faces_of_few_people_in_a_row(mat, faces):
+    small = faces[:, 8:104:4, 4:88:4].astype(float)
+    small = (small - small.mean((1, 2), keepdims=True)) / small.std((1, 2), keepdims=True)
+    dataset, _ = opened(mat(face=small.transpose(1, 2, 0)), per_label=5)
+    assert (dataset.preparation.kind, len(set(dataset.labels))) == ("faces", 20)
+    assert np.corrcoef(dataset.images.ravel(), small.ravel())[0, 1] > 0.999
+
+
+def test_doubles_that_are_stored_as_bytes_are_doubles(tmp_path, digits):
+    ink = (digits[0] > 127).astype(np.uint8)
+    scipy.io.savemat(path := tmp_path / "set.mat", {"X": ink, "y": digits[1]})
+    content = bytearray(path.read_bytes())
+    assert content[144] == 9  # the first array's class, which is uint8
+    content[144] = 6  # double
+    path.write_bytes(content)
+    assert read_array_file(path, 10**6, 10**6, None).variables[0].values.dtype == np.float64
+    assert_array_equal(opened(path)[0].images, 255 * ink)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_digits_as_text_files(tmp_path, digits, line_end):
+    ink = np.pad(digits[0][:6] > 127, ((0, 0), (2, 2), (2, 2))).astype(int)
+    for at, image in enumerate(ink):
+        (folder := tmp_path / ("trainingDigits" if at < 4 else "testDigits")).mkdir(exist_ok=True)
+        lines = "".join("".join(map(str, row)) + line_end for row in image)
+        (folder / f"{at}_17.txt").write_bytes(lines.encode())
+    train, test = load_dataset(tmp_path).split()
+    assert (train.labels.tolist(), test.labels.tolist()) == ([*"0123"], [*"45"])
+    assert_array_equal(np.array(list(train.originals())), 255 * ink[:4])
+
+
+@pytest.mark.parametrize("count", [10, 25])
+@pytest.mark.parametrize("has_header", [False, True])
+def test_one_picture_in_each_column(tmp_path, small_faces, count, has_header):
+    pictures, names = small_faces[:count, :23], [f"s{at // 5}_{at % 5}" for at in range(count)]
+    header = ",".join(names) * has_header
+    columns = pictures.reshape(count, -1).T
+    np.savetxt(path := tmp_path / "faces.csv", columns, "%d", ",", header=header, comments="")
+    dataset, _ = opened(path)
+    assert_array_equal(dataset.images, pictures)
+    assert dataset.labels.tolist() == [name[:2] * has_header for name in names]
+
+
+def test_measurements_are_no_pictures_unless_the_size_says_so(tmp_path):
+    table = np.random.default_rng(0).integers(0, 100, (60, 16))
+    rows = np.column_stack([table, np.arange(60) % 3])
+    np.savetxt(path := tmp_path / "pens.csv", rows, "%d", ",")
+    with pytest.raises(FacerecError, match=r"does not look like images.*facerec pca"):
+        load_dataset(path)
+    assert_array_equal(opened(path, size="4x4", levels="0,255")[0].matrix, table)

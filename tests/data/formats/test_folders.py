@@ -197,3 +197,9 @@ def test_numbered_photos_get_a_warning_with_the_regex_that_joins_them(photos):
 def test_numbered_people_get_no_warning(photos):
     folder = photos("s1_1.png", "s1_2.png", "s2_1.png", "s2_2.png")
     assert load_dataset(folder).labels.tolist() == ["s1", "s1", "s2", "s2"]
+
+
+@pytest.mark.parametrize("word", ["User", "face"])
+def test_opencvs_tutorials_number_the_person_between_dots(photos, word):
+    folder = photos(*(f"{word}.{person}.{photo}.jpg" for person in (1, 2) for photo in (1, 2)))
+    assert load_dataset(folder).labels.tolist() == [f"{word}.{person}" for person in "1122"]

@@ -115,3 +115,18 @@ def test_absolute_paths(read, tmp_path):
 def test_labels_that_differ_only_in_case_get_a_warning(read):
     with pytest.warns(FacerecWarning, match="differ only in case"):
         read("faces/1.png;Cat\nfaces/3.png;cat\n")
+
+
+@pytest.mark.parametrize("start", ["", "set/"])
+@pytest.mark.parametrize("encoding", [None, "utf-16"])
+def test_a_folder_with_two_lists_has_their_split(photos, start, encoding):
+    folder = photos(*(f"set/images/{at}.png" for at in range(3))) / "set"
+    for name, numbers in (("train.txt", [0, 2]), ("test.txt", [1])):
+        lines = "".join(f"{start}images/{at}.png {at + 7}\n" for at in numbers)
+        (folder / name).write_text(lines, encoding or "utf-8")
+    train, test = load_dataset(folder, encoding=encoding).split()
+    assert (train.labels.tolist(), test.labels.tolist()) == (["7", "9"], ["8"])
+    assert test.paths == [folder / "images" / "1.png"]
+    if encoding:
+        with pytest.raises(FacerecError, match=r"train\.txt: line 1 is not UTF-8"):
+            load_dataset(folder)

@@ -97,3 +97,13 @@ def test_the_course_files_read_as_in_scipy(shared_data):
     records, table = scipy.io.arff.loadarff(iris)[0], read_table(iris)
     assert table.values.tolist() == [list(record)[:4] for record in records]
     assert table.text["class"] == records["class"].astype(str).tolist()
+
+
+def test_arff_may_have_ranges_and_comments(tmp_path):
+    (path := tmp_path / "set.arff").write_text(
+        "@relation r % of things\n@attribute a real [0,5]\n@attribute b NUMERIC% in cm\n"
+        "@attribute c integer[1, 9] % a count\n@attribute k {x,y} % the class\n"
+        "@data % here\n1.5,2,3,x % the first\n4,7,6,y\n"
+    )
+    table = read_table(path)
+    assert (table.values.tolist(), table.text) == ([[1.5, 2, 3], [4, 7, 6]], {"k": ["x", "y"]})
