@@ -44,7 +44,7 @@ def square_shape(pixels: int) -> Shape | None:
 
 def evident_shape(rows: np.ndarray) -> Shape | None:
     """In a flattened image, a pixel is most like the next one and the one a line further on."""
-    from facerec.subspace.denoising.models.patches import find_shape
+    from facerec.subspace.denoising.patches import find_shape
 
     if rows.dtype.kind not in "biuf" or len(rows) < 2 or not 0 < rows.shape[1] <= SAMPLE_PIXELS:
         return None

@@ -21,12 +21,12 @@ from facerec.storage import archive
 from facerec.subspace.denoising import methods, noise, restoration
 from facerec.subspace.denoising.clipping import PixelRange
 from facerec.subspace.denoising.denoiser import Denoiser
+from facerec.subspace.denoising.gaussian import Gaussian
 from facerec.subspace.denoising.gaussian_noise import GaussianNoiseRemover
 from facerec.subspace.denoising.impulses import ImpulseRemover
 from facerec.subspace.denoising.inpainting import Inpainter
-from facerec.subspace.denoising.models.gaussian import Gaussian
-from facerec.subspace.denoising.models.mixture import Mixture
-from facerec.subspace.denoising.other_noise import CleanTexture
+from facerec.subspace.denoising.mixture import Mixture
+from facerec.subspace.denoising.restoration import CleanTexture
 from facerec.subspace.duplicates import FINGERPRINT
 from facerec.subspace.outliers import OutlierDetector
 from facerec.subspace.pca.estimator import PCA, gap_model

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from facerec.subspace.denoising.clipping import Clipping, PixelRange, clipping_in, levels_of
+from facerec.subspace.denoising.gaussian import TrainingSpectrum
 from facerec.subspace.denoising.methods import BlendedMixtures, LinearFilter, Noise, NoiseFilter
-from facerec.subspace.denoising.models.patches import Shape
-from facerec.subspace.denoising.models.spectrum import TrainingSpectrum
 from facerec.subspace.denoising.noise import NoiseEstimator, by_components, by_cosines
+from facerec.subspace.denoising.patches import Shape
 from facerec.subspace.duplicates import are_among, fingerprints
 
 SAMPLE_PIXELS, FEWEST_SAMPLED = 2**21, 50

@@ -13,11 +13,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from facerec.subspace.blocks import row_blocks
-from facerec.subspace.denoising.blend import interpolation_weights
 from facerec.subspace.denoising.inpainting import LEAST_NOISE
-from facerec.subspace.denoising.models.mixture import Mixture
-from facerec.subspace.denoising.models.patches import Shape, random_patches
+from facerec.subspace.denoising.methods import interpolation_weights
+from facerec.subspace.denoising.mixture import Mixture
 from facerec.subspace.denoising.noise import roughness
+from facerec.subspace.denoising.patches import Shape, random_patches
 
 # A spike is a pixel that is lighter, or darker, than all but one of its eight neighbours by more
 # than this share of the range, and by more than so many standard deviations of any Gaussian noise.

@@ -10,10 +10,9 @@ import numpy as np
 from scipy import ndimage
 
 from facerec.subspace.blocks import CACHED_VALUES, slices
-from facerec.subspace.denoising.blend import interpolation_weights
-from facerec.subspace.denoising.methods import held_out_count, overall_model
-from facerec.subspace.denoising.models.mixture import Mixture
-from facerec.subspace.denoising.models.patches import (
+from facerec.subspace.denoising.methods import held_out_count, interpolation_weights, overall_model
+from facerec.subspace.denoising.mixture import Mixture
+from facerec.subspace.denoising.patches import (
     SIDE,
     Shape,
     averaged_patches,

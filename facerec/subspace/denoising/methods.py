@@ -1,17 +1,17 @@
 """The three methods that turn noisy rows into clean ones, once the noise is known."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
 import numpy as np
 
-from facerec.subspace.denoising.blend import Blend
 from facerec.subspace.denoising.clipping import Clipping, PixelRange
-from facerec.subspace.denoising.models.gaussian import Gaussian
-from facerec.subspace.denoising.models.mixture import Mixture
-from facerec.subspace.denoising.models.patches import Shape, by_patches, random_patches
+from facerec.subspace.denoising.gaussian import Gaussian
+from facerec.subspace.denoising.mixture import Mixture
+from facerec.subspace.denoising.patches import Shape, by_patches, random_patches
 
 IMAGES_PER_GROUP, MOST_GROUPS, MOST_GROUP_PIXELS = 150, 200, 2**18
 FEWEST_MEMBERS, MOST_MEMBERS, RANK = 400, 900, 60
@@ -19,6 +19,9 @@ OVERALL_MEMBERS, OVERALL_RANK = 3000, 150
 PATCHES, PATCH_GROUPS, PATCH_MEMBERS = 40_000, 100, 600
 PATCH_SIDES = (8, 16)  # the larger is for images that are several patches across
 HELD_OUT_PIXELS, HELD_OUT_IMAGES = 80_000, 8
+
+KNOTS = 9
+SMOOTHING = 30  # a grey level with fewer pixels than this takes its weights from nearby levels
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ class BlendedMixtures:
     unit: float
     training_sigma: float
     held_out: np.ndarray
-    _blends: dict[tuple[float, PixelRange], Blend] = field(default_factory=dict, init=False)
+    _blends: dict[tuple[float, PixelRange], "Blend"] = field(default_factory=dict, init=False)
 
     @classmethod
     def fit(
@@ -125,7 +128,7 @@ class BlendedMixtures:
             estimates.append(by_patches(rows, self.shape, side, work))
         return estimates, rows
 
-    def _fit_blend(self, sigma: float, clipping: Clipping) -> Blend:
+    def _fit_blend(self, sigma: float, clipping: Clipping) -> "Blend":
         """Add this noise to the held-out images, and fit the blend that restores them best."""
         own, noise = self.training_sigma, np.random.default_rng(0).normal(size=self.held_out.shape)
         if own < sigma / 4:
@@ -161,3 +164,56 @@ def overall_model(rows: np.ndarray, rank: int | None, noise: float) -> Mixture:
     """A single PCA of whole images, as a mixture of one group."""
     sample = rows[:OVERALL_MEMBERS]
     return Mixture.fit(sample, 1, len(sample), OVERALL_RANK if rank is None else rank, noise)
+
+
+class Blend:
+    """x̂ = m + a(m) + Σ bᵢ(m) (eᵢ − m) + c(m) (y − m).
+
+    For each pixel, m is the mean of the estimates eᵢ and y is the noisy value. The functions a, b
+    and c are piecewise linear, and are fitted by least squares so that x̂ comes close to `wanted`.
+    If `noisy` is None, c is zero.
+
+    A Gaussian model cannot express that paper is exactly white. Weights that are fitted for each
+    grey level can learn that, and also which estimate is best for these images and this noise.
+    """
+
+    def __init__(
+        self, estimates: Sequence[np.ndarray], noisy: np.ndarray | None, wanted: np.ndarray
+    ) -> None:
+        self.uses_noisy = noisy is not None
+        middle, terms = _terms(estimates, noisy)
+        self.darkest = float(middle.min())
+        self.step = float(np.ptp(middle)) / (KNOTS - 1) or 1.0
+        basis = interpolation_weights(self._position(middle).ravel(), np.arange(KNOTS))
+        design = np.hstack([basis * term.reshape(-1, 1) for term in terms])
+        steps = np.diff(np.eye(KNOTS), axis=0)
+        sizes = np.diag([np.mean(term**2) for term in terms])
+        normal = design.T @ design + SMOOTHING * np.kron(sizes, steps.T @ steps)
+        weights = np.linalg.lstsq(normal, design.T @ (wanted - middle).ravel())[0]
+        self.weights = weights.reshape(len(terms), KNOTS).astype(np.float32)
+
+    def __call__(self, estimates: Sequence[np.ndarray], noisy: np.ndarray) -> np.ndarray:
+        middle, terms = _terms(estimates, noisy if self.uses_noisy else None)
+        position = self._position(middle)
+        knot = position.astype(np.intp).clip(max=KNOTS - 2)
+        past = position - knot.astype(np.float32)
+        for weights, term in zip(self.weights, terms, strict=True):
+            middle += (weights[knot] + past * np.diff(weights)[knot]) * term
+        return middle
+
+    def _position(self, levels: np.ndarray) -> np.ndarray:
+        return ((levels - self.darkest) / self.step).clip(0, KNOTS - 1)
+
+
+def interpolation_weights(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """The weight of each knot when interpolating linearly at each value, (values × knots)."""
+    return np.column_stack([np.interp(values, knots, knot) for knot in np.eye(len(knots))])
+
+
+def _terms(
+    estimates: Sequence[np.ndarray], noisy: np.ndarray | None
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    middle = np.mean(estimates, axis=0)
+    # The differences from the mean add up to zero, so the first is left out.
+    others = estimates[1:] if noisy is None else [*estimates[1:], noisy]
+    return middle, [np.ones_like(middle), *(other - middle for other in others)]

@@ -11,8 +11,8 @@ from typing import Protocol
 import numpy as np
 from scipy import fft, special
 
-from facerec.subspace.denoising.models.gaussian import Gaussian
-from facerec.subspace.denoising.models.patches import Shape
+from facerec.subspace.denoising.gaussian import Gaussian
+from facerec.subspace.denoising.patches import Shape
 
 BLOCK = 4  # the side of the blocks of the cosine transform
 STEPS = 8

@@ -6,13 +6,25 @@ from typing import NamedTuple
 import numpy as np
 
 from facerec.subspace.denoising.gaussian_noise import GRAIN, GaussianNoiseRemover
-from facerec.subspace.denoising.impulses import ImpulseRemover, find_impulses
+from facerec.subspace.denoising.impulses import (
+    ImpulseRemover,
+    count_threshold,
+    find_impulses,
+    spikes_in,
+)
 from facerec.subspace.denoising.inpainting import Inpainter
-from facerec.subspace.denoising.models.patches import Shape
 from facerec.subspace.denoising.noise import ROUGHNESS_MARGIN, roughness
-from facerec.subspace.denoising.other_noise import CleanTexture
+from facerec.subspace.denoising.patches import Shape
 
 FLAT_SHARE = 0.2  # noise, even if it is clipped, never leaves this share of an image perfectly flat
+
+MARGIN = 1.5  # by this factor an image must exceed what clean images and white noise account for
+CHANCE = 8  # over the root of the number of pixels, this allows for the scatter of the medians
+LEAST_ROUGHNESS = 0.01
+STEPS = (1, 3)  # blotches show only between pixels that are some way apart
+LEAST_COARSE_SIDE = 48  # a smaller image has too few pixels that are so far apart
+# Each pair says how often the image is differenced downwards and across.
+ONE_WAY, BOTH_WAYS = ((2, 0), (0, 2)), (2, 2)
 
 
 class Restored(NamedTuple):
@@ -36,7 +48,7 @@ class Restorer:
     shape: Shape | None
     extremes: tuple[float, float]  # the lowest and the highest training pixel
     mean: np.ndarray  # the mean training image
-    texture: CleanTexture | None
+    texture: "CleanTexture | None"
     # Most images need no repairs, so those are learnt from the examples only when first needed.
     examples: np.ndarray | None
     repairs: Repairs | None = None
@@ -115,3 +127,41 @@ class Restorer:
 def _rounded_variances(sigmas: np.ndarray) -> np.ndarray:
     """Each σ², rounded to a power of 2 so that images can be filled together. Grain counts as 0."""
     return np.where(sigmas < GRAIN, 0, 2 ** np.rint(2 * np.log2(sigmas.clip(min=GRAIN))))
+
+
+@dataclass(frozen=True, eq=False)
+class CleanTexture:
+    """The most that was seen in any training image, by which noise of other kinds is noticed.
+
+    Impulses of random brightness leave more spikes than clean images have. Stripes and blotches
+    make an image rougher across or down than along its diagonals, whereas white noise adds the
+    same to all three. Images are rows that range over about 0..1.
+    """
+
+    shape: Shape
+    spikes: int
+    roughnesses: np.ndarray  # for each step, downwards and across, beyond that along the diagonals
+
+    @classmethod
+    def of(cls, X: np.ndarray, shape: Shape) -> "CleanTexture":
+        spikes, one_way, both_ways = _texture(X, shape)
+        excess = np.sqrt((one_way**2 - both_ways**2).clip(min=0))
+        return cls(shape, int(spikes.max()), excess.max(axis=0).clip(min=LEAST_ROUGHNESS))
+
+    def is_exceeded(self, rows: np.ndarray) -> np.ndarray:
+        spikes, one_way, both_ways = _texture(rows, self.shape)
+        too_spiky = spikes > MARGIN * (self.spikes + count_threshold(rows))
+        margin = MARGIN + CHANCE / np.sqrt(rows.shape[1])
+        return too_spiky | (one_way > margin * np.hypot(self.roughnesses, both_ways)).any(axis=1)
+
+
+def _texture(rows: np.ndarray, shape: Shape) -> tuple[np.ndarray, ...]:
+    spikes = spikes_in(rows, shape, roughness(rows, shape), most_alike=0).sum(axis=1)
+    images = rows.reshape(-1, *shape)
+    views = [
+        images[:, ::step, ::step] for step in STEPS if step == 1 or min(shape) >= LEAST_COARSE_SIDE
+    ]
+    one_way = np.column_stack(
+        [roughness(view, view.shape[1:], orders) for view in views for orders in ONE_WAY]
+    )
+    return spikes, one_way, roughness(rows, shape, BOTH_WAYS)[:, np.newaxis]

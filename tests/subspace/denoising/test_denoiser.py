@@ -15,9 +15,9 @@ from facerec import Denoiser
 from facerec.errors import FacerecError, FacerecWarning, RankError
 from facerec.subspace.denoising.clipping import Clipping, PixelRange
 from facerec.subspace.denoising.denoiser import METHODS
-from facerec.subspace.denoising.models.mixture import TEMPERATURE, Mixture
-from facerec.subspace.denoising.models.patches import by_patches, find_shape
-from facerec.subspace.denoising.models.spectrum import new_variances
+from facerec.subspace.denoising.gaussian import new_variances
+from facerec.subspace.denoising.mixture import TEMPERATURE, Mixture
+from facerec.subspace.denoising.patches import by_patches, find_shape
 
 
 def psnr(found, clean):
