@@ -16,7 +16,7 @@ from sklearn.datasets import load_digits
 
 from facerec import Dataset, FacerecWarning, Recognizer, load_dataset, load_model
 from facerec.sheet.context import Context, SheetSettings
-from facerec.subspace.denoising.gaussian_noise import GaussianNoiseRemover
+from facerec.subspace.denoising.denoiser import mean_image
 from facerec.web.app import create_app
 from facerec.workflows.explore import Explorers
 
@@ -139,7 +139,7 @@ def test_every_way_in_gives_the_same_pixels(name, data, models, cli, tmp_path_fa
 
 
 @pytest.mark.parametrize("name", ["scaled", "squeezed", "cropped", "detected"])
-def test_every_command_that_learns_prepares_as_python_does(name, cli, tmp_path, monkeypatch):
+def test_every_command_that_learns_prepares_as_python_does(name, cli, tmp_path):
     faces, steps = originals(name)[[0, 1, 2, 3, 10, 11, 12, 14]], PREPARATIONS[name]
     paths = [tmp_path / "photos" / f"{'ab'[at // 4]}_{at}.png" for at in range(8)]
     paths[0].parent.mkdir()
@@ -157,11 +157,10 @@ def test_every_command_that_learns_prepares_as_python_does(name, cli, tmp_path, 
         assert_array_equal(from_paths.training_images(range(8)), dataset.images)
     mapped = cli("embed", paths[0].parent, "--json", *flags).json["coordinates"]
     assert_allclose(mapped, Recognizer(n_components=2).fit_transform(dataset), atol=0.01)
-    # To see what the denoiser is given, it is made to change nothing.
-    monkeypatch.setattr(GaussianNoiseRemover, "removed", lambda self, rows, *_: rows)
-    learning = ("--learn-from", paths[0].parent, "--method", "shrink")
-    cli("denoise", paths[0], *learning, "-o", tmp_path / "clean", *flags)
-    assert_array_equal(Image.open(tmp_path / "clean" / paths[0].name), dataset.images[0])
+    Image.fromarray(dataset.images[0]).save(tmp_path / "noisy.png")
+    learning = ("--learn-from", paths[0].parent, "--method", "shrink", "--model", tmp_path / "d")
+    cli("denoise", tmp_path / "noisy.png", *learning, "-o", tmp_path / "clean", *flags)
+    assert_allclose(mean_image(load_model(tmp_path / "d")), dataset.matrix.mean(axis=0))
 
 
 def test_a_program_can_load_the_photos_of_the_classroom_protocol():

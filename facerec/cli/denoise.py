@@ -93,9 +93,9 @@ def denoise(
 ) -> None:
     """Remove noise and fill holes in images, by what PCA learns from others like them.
 
-    Writes a grey copy of each image under its own name, and before-and-after.png. Prints each
-    copy and the noise found, as a share of white. The options from --kind to --label-regex prepare
-    DATA; larger images are cropped and scaled to match it. An unreadable image is reported, the
+    Writes a copy of each image with its own name, size and colour, and before-and-after.png.
+    Prints each copy and the noise found, as a share of white. The options from --kind to
+    --label-regex prepare DATA. An image that is unreadable or too unlike DATA is reported, the
     others are still written, and the exit status is 1.
 
     Example: facerec denoise noisy-faces/ --learn-from orl -o clean/

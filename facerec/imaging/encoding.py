@@ -1,4 +1,4 @@
-"""From grey pixels to the content of an image file."""
+"""From pixels to the content of an image file."""
 
 import io
 from pathlib import Path

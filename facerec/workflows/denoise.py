@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path, PurePath
@@ -17,28 +16,31 @@ from facerec import figures
 from facerec.data.default_preparation import kind_of_size
 from facerec.data.formats.folders import images_under
 from facerec.data.loading import load_dataset
-from facerec.errors import FacerecError, NothingFoundError, failure, warn
+from facerec.errors import FacerecError, failure
 from facerec.figures.canvas import blank, encoded
 from facerec.figures.style import styled
 from facerec.files import OutputFolder, check_file, protect
-from facerec.imaging.decoding import upright_size
+from facerec.imaging.decoding import decode, upright_size
 from facerec.imaging.digits.polarity import are_dark_on_light
 from facerec.imaging.encoding import encode
 from facerec.imaging.geometry import Size
 from facerec.imaging.masks import Mask, read_mask
 from facerec.imaging.preparation import Preparation
-from facerec.levels import EIGHT_BITS, to_uint8
+from facerec.levels import EIGHT_BITS, LevelHints, to_uint8
 from facerec.progress import track
 from facerec.storage.archive import check_destination
 from facerec.storage.estimator_file import read_estimator, write_estimator
 from facerec.subspace.blocks import slices
 from facerec.subspace.denoising.denoiser import Denoiser, mean_image, restore, warn_about
+from facerec.subspace.denoising.gaussian_noise import GRAIN
+from facerec.subspace.denoising.pictures import PictureRestorer, UnsuitableError, with_even_colours
+from facerec.subspace.denoising.restoration import Restored
 from facerec.subspace.sampling import spread_rows
 
 Record = dict[str, Any]
 
-BATCH_PIXELS = 2**22
-SHEET_IMAGES, SHEET_COLUMNS = 24, 8
+BATCH_PIXELS, MAX_PIXELS = 2**22, 52_000_000
+SHEET_IMAGES, SHEET_COLUMNS, SHEET_SIDE = 24, 8, 256
 SHEET = "before-and-after"
 
 
@@ -46,7 +48,7 @@ class DenoiserSource(Protocol):
     """The preparation comes first, so that mistakes are found before the long learning."""
 
     def open(self, sizes: Counter[Size]) -> Preparation:
-        """How the noisy files, which have these sizes, must be prepared."""
+        """How the examples are prepared, for noisy files that have these sizes."""
 
     def fitted(self) -> Denoiser: ...
 
@@ -68,7 +70,7 @@ class Examples:
         # The examples are not centred on their ink, since the noisy images cannot be.
         if preparation.handwriting:
             preparation = replace(preparation, finder=None)
-        # Enlarging an image would smear its noise into blotches, so the examples are shrunk.
+        # Whole images are a better guide than patches, so the examples are shrunk to fit.
         commonest = sizes.most_common(1)[0][0]
         if "size" not in self.options and prod(commonest) < prod(preparation.size):
             preparation = replace(preparation, size=commonest)
@@ -105,12 +107,9 @@ class SavedDenoiser:
         return self._model.set_params(sigma=self.sigma)
 
 
-class Noisy(NamedTuple):
-    pixels: np.ndarray
-    was_scaled: bool
-
-
 class Cleaned(NamedTuple):
+    """A picture before and after, as (H, W) or (H, W, 3), and what was found in it."""
+
     before: np.ndarray
     after: np.ndarray
     sigma: float
@@ -131,7 +130,8 @@ def denoise(
 ) -> tuple[list[Record], Path | None]:
     """Write each input's clean copy. Gives the records and the sheet.
 
-    An unreadable image gets a reason in its record, and the others are still written.
+    A copy has the size and the colour of its original. An image that is unreadable, or for which
+    the examples cannot serve, gets a reason in its record, and the others are still written.
     """
     targets = names_of_copies(inputs)
     if mask_file:  # it may lie among the images
@@ -139,8 +139,9 @@ def denoise(
             f: to for f, to in targets.items() if f.resolve() != mask_file.resolve()
         } or targets
     sheet = name_of_sheet(targets)
-    preparation = source.open(_sizes(targets))
-    mask = read_mask(mask_file, preparation) if mask_file else None
+    sizes = _sizes(targets)
+    preparation = source.open(sizes)
+    mask = _mask(mask_file, preparation.kind) if mask_file else None
     protect([*targets, mask_file] if mask_file else targets)
     output = OutputFolder(folder)
     for name in (*targets.values(), sheet):
@@ -148,27 +149,22 @@ def denoise(
         if path.exists() and not output.has_written(name):
             raise FacerecError(f"{path}: is no earlier clean copy; write somewhere else")
 
-    model = source.fitted()
+    cleaner = Cleaner(source.fitted(), preparation, mask)
     files = list(targets)
     records: dict[Path, Record] = {
         file: {"file": str(file), "output": None, "sigma": None} for file in files
     }
     pairs: list[tuple[np.ndarray, np.ndarray]] = []
     shown = {files[at] for at in spread_rows(len(files), SHEET_IMAGES)}
-    for batch in track(slices(len(files), max(1, BATCH_PIXELS // prod(preparation.size))), "Files"):
-        noisy = {}
-        for file in files[batch]:
-            try:
-                noisy[file] = _read(file, preparation, mask)
-            except FacerecError as error:
-                records[file] |= failure(error)
-                if isinstance(error, NothingFoundError):
-                    warn(f"{error}, so it gets no clean copy")
-        for file, cleaned in _denoised(noisy, model, preparation, mask).items():
+    for batch in track(slices(len(files), max(1, BATCH_PIXELS // max(map(prod, sizes)))), "Files"):
+        for file, cleaned in cleaner.cleaned(files[batch]).items():
+            if not isinstance(cleaned, Cleaned):
+                records[file] |= cleaned
+                continue
             path = output.write(targets[file], encode(cleaned.after, targets[file]))
             records[file] |= {"output": str(path), **cleaned.noise()}
             if file in shown or not pairs:
-                pairs.append((cleaned.before, cleaned.after))
+                pairs.append((_middle(cleaned.before), _middle(cleaned.after)))
     listed = list(records.values())
     shares = np.array([record.get("salt_and_pepper", 0) for record in listed])
     warn_about(shares, np.array(["unexplained_noise" in record for record in listed]))
@@ -184,53 +180,91 @@ def _sizes(files: Collection[Path]) -> Counter[Size]:
     return sizes or Counter(map(upright_size, files))  # which raises the first file's error
 
 
-def _denoised(
-    noisy: Mapping[Path, Noisy], model: Denoiser, preparation: Preparation, mask: Mask | None
-) -> dict[Path, Cleaned]:
-    """For each file, in their order, its clean copy and what was found in it."""
-    mean = mean_image(model)
-    holes = mask.holes.ravel() if mask else np.zeros(len(mean), bool)
-    cleaned: dict[Path, Cleaned] = {}
-    for was_scaled in {image.was_scaled for image in noisy.values()}:
-        files = [file for file, image in noisy.items() if image.was_scaled == was_scaled]
-        # Scaling changes the noise, so a σ that was given no longer holds.
-        used = copy(model).set_params(sigma=None) if was_scaled else model
-        before = np.array([noisy[file].pixels for file in files])
-        rows = before.reshape(len(before), -1)
-        turned = _are_negatives(before, mean, holes) & (preparation.kind == "digits")
-        turned = turned[:, np.newaxis]
-        clean, *found = restore(used, np.where(holes, np.nan, np.where(turned, 255 - rows, rows)))
-        clean = to_uint8(clean, EIGHT_BITS)
-        after = np.where(turned, 255 - clean, clean).reshape(before.shape)
-        results = map(Cleaned, before, after, *(each.tolist() for each in found))
-        cleaned |= zip(files, results, strict=True)
-    return {file: cleaned[file] for file in noisy}
+def _mask(file: Path, kind: str) -> Mask:
+    size = upright_size(file)
+    return Mask(read_mask(file, Preparation(kind, size)).holes, size)
 
 
-def _are_negatives(images: np.ndarray, mean: np.ndarray, holes: np.ndarray) -> np.ndarray:
-    """Dark ink on paper where the examples are light on black, or the other way round."""
-    rows = images.reshape(len(images), -1)
-    known, usual = rows[:, ~holes], mean[~holes]
-    whole = np.where(holes, np.median(known, axis=1, keepdims=True), rows).reshape(images.shape)
-    differ = are_dark_on_light(whole) != are_dark_on_light(mean.reshape(1, *images.shape[1:]))
-    return differ & (known @ (usual - usual.mean()) < 0)
+class Cleaner:
+    """Each channel of a picture is restored as a grey image. Pictures here are (C, H, W)."""
+
+    def __init__(self, model: Denoiser, preparation: Preparation, mask: Mask | None) -> None:
+        self.model, self.preparation, self.mask = model, preparation, mask
+        self.other_sizes = PictureRestorer(model)
+
+    def cleaned(self, files: Sequence[Path]) -> dict[Path, Cleaned | Record]:
+        """For each file, its clean copy or the reason why it has none."""
+        results: dict[Path, Cleaned | Record] = {}
+        usual = {}  # those of the examples' size, which are restored together
+        for file in files:
+            try:
+                picture = self._read(file)
+                is_negative = self._is_negative(picture)
+                picture = 255 - picture if is_negative else picture
+                if picture.shape[1:] == self.preparation.shape:
+                    usual[file] = picture, is_negative
+                else:
+                    found = self.other_sizes.restored(picture, self._holes(picture))
+                    results[file] = _assembled(picture, is_negative, found)
+            except UnsuitableError as error:
+                sizes = (*picture.shape[:0:-1], *self.preparation.size)
+                reason = "has {}x{} pixels and the examples {}x{}".format(*sizes)
+                results[file] = {"reason": "unsuitable", "error": f"{file}: {reason}, and {error}"}
+            except FacerecError as error:
+                results[file] = failure(error)
+        if usual:
+            channels = np.concatenate([picture for picture, _ in usual.values()])
+            rows = np.where(self._holes(channels), np.nan, channels).reshape(len(channels), -1)
+            found, at = restore(self.model, rows), 0
+            for file, (picture, is_negative) in usual.items():
+                own = Restored(*(part[at : at + len(picture)] for part in found))
+                results[file], at = _assembled(picture, is_negative, own), at + len(picture)
+        return {file: results[file] for file in files}
+
+    def _read(self, file: Path) -> np.ndarray:
+        size = upright_size(file)
+        if self.mask and (misfit := self.mask.misfit(str(file), size)):
+            raise FacerecError(misfit)
+        if prod(size) > MAX_PIXELS:
+            raise FacerecError(f"{file}: has over {MAX_PIXELS:,} pixels, the limit for denoising")
+        image = decode(file, hints=LevelHints(trained=self.preparation.levels), mode="RGB").image
+        picture = np.moveaxis(np.asarray(image), 2, 0)
+        return picture[:1] if (picture == picture[0]).all() else picture
+
+    def _holes(self, picture: np.ndarray) -> np.ndarray:
+        return self.mask.holes if self.mask else np.zeros(picture.shape[1:], bool)
+
+    def _is_negative(self, picture: np.ndarray) -> bool:
+        """Dark ink on paper where the examples are light on black, or the other way round."""
+        if self.preparation.kind != "digits":
+            return False
+        grey, holes = picture.mean(axis=0), self._holes(picture)
+        mean = mean_image(self.model).reshape(self.preparation.shape)
+        whole = np.where(holes, np.median(grey[~holes]), grey)
+        if are_dark_on_light(whole[np.newaxis]) == are_dark_on_light(mean[np.newaxis]):
+            return False
+        # A bold digit can pass for paper, but it has its ink where the examples have theirs.
+        return grey.shape != mean.shape or grey[~holes] @ (mean - mean[~holes].mean())[~holes] < 0
 
 
-def _read(file: Path, preparation: Preparation, mask: Mask | None) -> Noisy:
-    """The image, prepared as the examples were."""
-    if mask and (misfit := mask.misfit(str(file), upright_size(file))):
-        raise FacerecError(misfit)
-    size, crop, learnt = upright_size(file), preparation.crop, preparation.size
-    if size == learnt or (crop and (crop[2] > size[0] or crop[3] > size[1])):
-        preparation = preparation.without_cuts()  # the file holds a cut-out already
-    elif crop:
-        size = crop[2] - crop[0], crop[3] - crop[1]
-    if size != learnt and not preparation.detect:
-        warn(
-            f"images of another size are scaled and trimmed to {learnt[0]}x{learnt[1]}, the size "
-            "that was learnt, and written so; --size sets it"
-        )
-    return Noisy(preparation.views(file)[0].pixels, size != learnt)
+def _assembled(picture: np.ndarray, is_negative: bool, found: Restored) -> Cleaned:
+    clean, sigma = found.images.reshape(picture.shape), float(found.sigmas.mean())
+    if len(clean) > 1 and sigma > 255 * GRAIN:
+        clean = with_even_colours(clean)
+    before, after = (
+        np.dstack(list(255 - each if is_negative else each))
+        for each in (picture, to_uint8(clean, EIGHT_BITS))
+    )
+    if len(picture) == 1:
+        before, after = before[..., 0], after[..., 0]
+    share, is_unexplained = float(found.impulse_shares.mean()), bool(found.are_unexplained.any())
+    return Cleaned(before, after, sigma, share, is_unexplained)
+
+
+def _middle(pixels: np.ndarray) -> np.ndarray:
+    """Scaling a large picture down for the sheet would hide its noise."""
+    top, left = (max(0, length - SHEET_SIDE) // 2 for length in pixels.shape[:2])
+    return pixels[top : top + SHEET_SIDE, left : left + SHEET_SIDE].copy()
 
 
 @styled()

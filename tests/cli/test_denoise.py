@@ -1,6 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
+
+from facerec import Denoiser, save_model
 
 
 def save(path, pixels):
@@ -81,10 +85,52 @@ def test_files_of_one_name_do_not_overwrite_each_other_or_the_sheet(denoise, dig
     assert written == {"x/a.png", "y/a.png", "before-and-after.png", "_before-and-after.png"}
 
 
-def test_a_larger_image_is_scaled_with_a_warning(denoise, digits, tmp_path):
-    save(tmp_path / "large.png", noisy(np.kron(digits["a.png"], np.ones((2, 2))), 0.05))
-    assert "28x28" in denoise("large.png").err
-    assert psnr("out/large.png", digits["a.png"]) > 20
+def test_a_page_of_digits_keeps_its_size_and_its_paper(denoise, digits, mnist, tmp_path):
+    page = 255 - np.vstack([np.hstack(mnist[1].images[at : at + 3]) for at in (0, 3)])
+    save(tmp_path / "page.png", noisy(page, 0.15))
+    assert denoise("page.png", method="mixture").status == 0
+    assert psnr("out/page.png", page) > psnr("page.png", page) + 5
+
+
+@pytest.fixture(scope="module")
+def of_faces(orl, tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "faces.model"
+    faces = orl[0].images[::4, 30:78, 26:66]
+    save_model(Denoiser("mixture", image_shape=(48, 40)).fit(faces.reshape(50, -1)), path)
+    return path
+
+
+@pytest.mark.parametrize("box", [np.s_[30:78, 26:66], np.s_[:111, :91], np.s_[40:70, :]])
+def test_a_colour_photo_keeps_its_size_and_colour(cli, of_faces, orl, tmp_path, box):
+    photo = orl[1].images[0][box][..., np.newaxis] * (1.1, 0.8, 0.6)
+    save(tmp_path / "a.png", noisy(photo, 0.1))
+    assert cli("denoise", tmp_path / "a.png", "--model", of_faces, "-o", tmp_path / "o").status == 0
+    assert psnr(tmp_path / "o/a.png", photo) > psnr(tmp_path / "a.png", photo) + 6
+    colour = np.mean(Image.open(tmp_path / "o/a.png"), axis=(0, 1))
+    assert colour == pytest.approx(photo.mean(axis=(0, 1)), abs=3)
+
+
+def test_a_hole_in_a_larger_photo_is_filled_and_the_rest_is_kept(cli, of_faces, orl, tmp_path):
+    face = np.asarray(Image.fromarray(orl[1].images[0, 30:78, 26:66]).resize((80, 96)))
+    holes = np.zeros(face.shape, bool)
+    holes[40:52] = True
+    save(tmp_path / "a.png", face * ~holes)
+    save(tmp_path / "mask.png", 255 * holes)
+    masking = ("--mask", tmp_path / "mask.png")
+    cli("denoise", tmp_path / "a.png", "--model", of_faces, *masking, "-o", tmp_path / "o")
+    errors = np.asarray(Image.open(tmp_path / "o/a.png"), float) - face
+    assert not errors[~holes].any() and np.abs(errors[holes]).mean() < 15
+
+
+@pytest.mark.parametrize(
+    ("method", "reason"), [("mixture", "too unlike them"), ("shrink", "only --method mixture")]
+)
+def test_a_picture_that_the_examples_cannot_serve_is_refused(denoise, orl, method, reason):
+    save(Path("face.png"), noisy(orl[1].images[0], 0.1))
+    done = denoise("face.png", "noisy/a.png", "--json", method=method)
+    assert done.status == 1 and reason in done.err and "92x112" in done.err
+    assert [record.get("reason") for record in done.json] == ["unsuitable", None]
+    assert not Path("out/face.png").exists()
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_denoise_fills_the_mask_and_leaves_the_rest(cli, mnist, saved, on_paper)
 
 def test_a_denoiser_is_saved_with_its_preparation_and_reused(cli, orl):
     noisy = orl[1].images[:2] + np.random.default_rng(0).normal(0, 20, (2, 112, 92))
-    write("in", noisy.clip(0, 255))
+    write("in", noisy.clip(0, 255)[:, 40:72, 30:62])
     learning = "--learn-from", "orl:train", "--method", "shrink", "--crop", "30,40,62,72"
     assert cli("denoise", "in", *learning, "--model", "d.model", "-o", "first").status == 0
     assert cli("denoise", "in", "--model", "d.model", "-o", "second").status == 0
