@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,7 @@ def encoded(figure: Figure, format: str) -> bytes:
     return encoded_as(figure, [format])[format]
 
 
-def encoded_as(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
+def encoded_as(figure: Figure, formats: Iterable[str]) -> dict[str, bytes]:
     """The content of a file in each format. None holds a date, so equal figures are equal files."""
     contents, engine = {}, figure.get_layout_engine()
     no_layout = {"figure.constrained_layout.use": False, "figure.autolayout": False}

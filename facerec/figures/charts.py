@@ -9,7 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, PercentFormatter
 from numpy.typing import ArrayLike
 
+from facerec.errors import FacerecError
 from facerec.figures.canvas import axes, is_own, room_in, set_height
+from facerec.figures.inputs import numbers, spectrum
 from facerec.figures.style import BLACK, BLUE, DASHES, GREY, MARKERS, PALETTE
 from facerec.figures.text import line_height, literal, small_size, supply_fonts, text_width, wrapped
 from facerec.subspace.pca.rank import count_for_fraction
@@ -23,7 +25,7 @@ PLAIN = FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1000 else f"{
 
 def curves(
     x: ArrayLike,
-    series: Mapping[str, ArrayLike],
+    series: Mapping[str, ArrayLike] | np.ndarray,
     *,
     levels: Mapping[str, float] | None = None,
     xlabel: str = COMPONENTS,
@@ -38,7 +40,7 @@ def curves(
     x : array of shape (n,)
         The positions on the horizontal axis.
     series : dict of str to array of shape (n,)
-        The name and the values of each curve.
+        The name and the values of each curve. A single curve needs no dict.
     levels : dict of str to float, optional
         Named horizontal lines to compare the curves with.
     xlabel, ylabel : str
@@ -61,7 +63,12 @@ def curves(
     >>> [line.get_label() for line in ax.lines]
     ['eigenfaces', 'chance']
     """
-    ax, x = axes(ax), np.asarray(x)
+    if not isinstance(series, Mapping):
+        series = {"": numbers(series, "one curve, or a dict of named curves", (None,))}
+    x = np.asarray(x)
+    for values in series.values():
+        numbers(values, f"one value for each of the {x.size:,} places in x", x.shape[:1])
+    ax = axes(ax)
     for at, (name, values) in enumerate(series.items()):
         # Each curve has its own marker or its own dashes, which tell it apart in grey print.
         look = {"marker": MARKERS[at % len(MARKERS)]} if len(x) <= FEW_POINTS else _dashes(at)
@@ -97,22 +104,26 @@ def logarithmic(ax: Axes, which: str) -> None:
 
 
 def histograms(groups: Mapping[str, np.ndarray], bins: np.ndarray, *, ax: Axes) -> Axes:
-    """Two histograms on the same axes. The second is hatched, for print in grey."""
-    looks: list[dict[str, Any]] = [{"color": BLUE, "alpha": 0.75}]
-    looks.append({"facecolor": "none", "edgecolor": PALETTE[1], "hatch": "/////"})
-    for (name, values), look in zip(groups.items(), looks, strict=True):
+    """Up to three histograms on the same axes. The later ones are hatched, for print in grey."""
+    looks: list[dict[str, Any]] = [
+        {"color": BLUE, "alpha": 0.75},
+        {"facecolor": "none", "edgecolor": PALETTE[1], "hatch": "/////"},
+        {"facecolor": "none", "edgecolor": PALETTE[2], "hatch": "\\" * 5},
+    ]
+    for (name, values), look in zip(groups.items(), looks, strict=False):
         ax.hist(values, bins.tolist(), histtype="stepfilled", label=translated(name), **look)
     ax.legend()
     return ax
 
 
-def scree(eigenvalues: ArrayLike, *, log: bool = False, ax: Axes | None = None) -> Axes:
+def scree(eigenvalues: Any, *, log: bool = False, ax: Axes | None = None) -> Axes:
     """Draw a scree plot: each eigenvalue against the number of its component.
 
     Parameters
     ----------
-    eigenvalues : array of shape (n_components,)
-        The eigenvalues, largest first, as in `PCA.explained_variance_`.
+    eigenvalues : PCA, Recognizer or array of shape (n_components,)
+        A fitted model, or its eigenvalues with the largest first. Of a `Recognizer`, each
+        eigenvalue's share of the variance is drawn.
     log : bool
         Whether the vertical axis is logarithmic.
     ax : matplotlib.axes.Axes, optional
@@ -129,9 +140,11 @@ def scree(eigenvalues: ArrayLike, *, log: bool = False, ax: Axes | None = None) 
     >>> figures.scree([9.0, 3.0, 0.5], log=True).get_yscale()
     'log'
     """
-    values = np.asarray(eigenvalues)
-    numbers = np.arange(1, len(values) + 1)
-    ax = curves(numbers, {"": values}, xlabel=tr("component"), ylabel=tr("eigenvalue λ"), ax=ax)
+    has_only_shares = hasattr(type(eigenvalues), "eigenimages_")  # as a Recognizer has
+    values = spectrum(eigenvalues, "explained_variance_" + "ratio_" * has_only_shares)
+    label = tr("share of the variance") if has_only_shares else tr("eigenvalue λ")
+    places = np.arange(1, len(values) + 1)
+    ax = curves(places, {"": values}, xlabel=tr("component"), ylabel=label, ax=ax)
     if log:
         logarithmic(ax, "y")
     else:
@@ -141,14 +154,14 @@ def scree(eigenvalues: ArrayLike, *, log: bool = False, ax: Axes | None = None) 
 
 
 def cumulative_variance(
-    shares: ArrayLike, marks: Sequence[float] = (0.8, 0.95, 0.99), *, ax: Axes | None = None
+    shares: Any, marks: Sequence[float] = (0.8, 0.95, 0.99), *, ax: Axes | None = None
 ) -> Axes:
     """Draw the fraction of the variance that the first ℓ components explain, for each ℓ.
 
     Parameters
     ----------
-    shares : array of shape (n_components,)
-        Each component's share of the variance, as in `PCA.explained_variance_ratio_`.
+    shares : PCA, Recognizer or array of shape (n_components,)
+        A fitted model, or each component's share of the variance.
     marks : sequence of float
         Up to five fractions. The first ℓ that reaches each of them is marked.
     ax : matplotlib.axes.Axes, optional
@@ -166,10 +179,15 @@ def cumulative_variance(
     >>> ax.get_legend_handles_labels()[1]
     ['80% at ℓ=2']
     """
-    shares = np.asarray(shares)
+    shares = spectrum(shares, "explained_variance_ratio_")
     total = np.cumsum(shares)
-    numbers = np.arange(1, len(total) + 1)
-    ax = curves(numbers, {"": total}, ylabel=tr("variance explained (FVE)"), percent=True, ax=ax)
+    if total[-1] > 1.01:
+        raise FacerecError(
+            f"these shares add up to {total[-1]:.4g}; give a fitted PCA, or its "
+            "explained_variance_ratio_"
+        )
+    counts = np.arange(1, len(total) + 1)
+    ax = curves(counts, {"": total}, ylabel=tr("variance explained (FVE)"), percent=True, ax=ax)
     for mark, marker in zip(marks, "osD^v", strict=False):
         if (count := count_for_fraction(shares, mark)) <= len(total):
             ax.vlines(count, 0, total[count - 1], color=GREY, ls=":", lw=1)
@@ -273,6 +291,8 @@ def confusion_matrix(
     >>> [text.get_text() for text in ax.texts]
     ['9', '1', '2', '8']
     """
+    wanted = "a square of counts with a row for each label, as from sklearn's confusion_matrix"
+    counts = numbers(counts, wanted, (len(labels), len(labels)))
     ax, size = axes(ax), small_size()
     totals = counts.sum(axis=1) if totals is None else totals
     shade = np.sqrt(counts / np.maximum(1, totals)[:, np.newaxis])

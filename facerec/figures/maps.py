@@ -11,8 +11,10 @@ from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patches import Circle, Ellipse
 
 from facerec.data.labels import distinct
+from facerec.errors import FacerecError
 from facerec.figures.canvas import axes
 from facerec.figures.charts import PLAIN
+from facerec.figures.inputs import check_length, image_list, is_model, learned, numbers
 from facerec.figures.point_names import MOST_NAMES, PointNames
 from facerec.figures.style import (
     BLUE,
@@ -26,8 +28,9 @@ from facerec.figures.style import (
     size_of,
 )
 from facerec.figures.text import literal, supply_fonts
-from facerec.translation import tr, translatable
+from facerec.translation import tr
 
+TWO_SCORES = "two scores for each point, such as pca.transform(X)[:, :2]"
 MAX_GROUPS, MAX_ARROWS = 60, 15
 MANY_POINTS = 5000  # more than this would make a PDF or an SVG file slow to show
 COVERAGE = 0.95
@@ -92,6 +95,10 @@ def score_map(
     >>> len(ax.collections)
     3
     """
+    points = numbers(points, TWO_SCORES, (None, 2), (None, 3))
+    if points.shape[1] == 3 and getattr(ax, "name", "") != "3d":
+        raise FacerecError(f"three columns need an ax in 3-D; give one, or {TWO_SCORES}")
+    check_length("names", names, len(points), "points")
     ax = axes(ax)
     _scatter(ax, points, labels, values, key, cmap)
     name_axes(ax, axis_names)
@@ -110,6 +117,8 @@ def _scatter(
     key: str | None,
     cmap: str | Colormap = SEQUENTIAL,
 ) -> None:
+    check_length("labels", labels, len(points), "points")
+    check_length("values", values, len(points), "points")
     area = np.clip(20000 / len(points), 4, 26) * min(1, size_of(ax)[0] / 4) ** 0.8
     dots: dict[str, Any] = {"s": area, "linewidths": 0, "rasterized": len(points) > MANY_POINTS}
     if points.shape[1] == 3:
@@ -127,15 +136,9 @@ def _scatter(
             own = points[np.asarray(labels, str) == group]
             handles.append(ax.scatter(*own.T, c=colour, marker=MARKERS[marker], alpha=0.8, **dots))
         if key is not None:
-            ax.legend(
-                handles,
-                list(map(literal, groups)),
-                title=literal(key),
-                loc="upper left",
-                bbox_to_anchor=(1, 1),
-                ncols=1 + len(groups) // 21,
-                markerscale=(30 / area) ** 0.5,
-            )
+            place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+            place |= {"ncols": 1 + len(groups) // 21, "markerscale": (30 / area) ** 0.5}
+            ax.legend(handles, list(map(literal, groups)), title=literal(key), **place)
     else:
         ax.scatter(*points.T, c=BLUE, alpha=0.7, **dots)
 
@@ -197,6 +200,8 @@ def thumbnail_map(
     >>> facerec.figures.thumbnail_map(scores, faces.images).get_xlabel()
     'PC1'
     """
+    points, images = numbers(points, TWO_SCORES, (None, 2)), np.array(image_list(images))
+    check_length("images", images, len(points), "points")
     ax = axes(ax)
     is_many = len(points) > MANY_POINTS
     ax.scatter(points[:, 0], points[:, 1], s=5, color=GREY, linewidths=0, rasterized=is_many)
@@ -218,7 +223,7 @@ def thumbnail_map(
 
 def biplot(
     scores: np.ndarray,
-    loadings: np.ndarray,
+    loadings: Any,
     variables: Sequence[str],
     *,
     labels: np.ndarray | None = None,
@@ -236,8 +241,8 @@ def biplot(
     ----------
     scores : array of shape (n_rows, 2)
         Each row's scores on two components.
-    loadings : array of shape (n_variables, 2)
-        Each variable's weights in the same two components.
+    loadings : PCA or array of shape (n_variables, 2)
+        Each variable's weights in the same two components. A fitted PCA gives its first two.
     variables : sequence of str
         The names of the variables.
     labels, values : array of shape (n_rows,), optional
@@ -262,16 +267,22 @@ def biplot(
     >>> from sklearn.datasets import load_iris
     >>> iris = load_iris()
     >>> pca = facerec.PCA(2, scale=True).fit(iris.data)
-    >>> ax = facerec.figures.biplot(pca.transform(iris.data), pca.components_.T, iris.feature_names)
+    >>> ax = facerec.figures.biplot(pca.transform(iris.data), pca, iris.feature_names)
     >>> ax.get_ylabel()
     'PC2'
     """
-    ax, scores = axes(ax), scores[:, :2]
+    if is_model(loadings):
+        loadings = learned(loadings, "components_")[:2].T
+    wanted = "a fitted PCA, or two loadings for each variable, such as pca.components_[:2].T"
+    loadings = numbers(loadings, wanted, (len(variables), 2))
+    scores = numbers(scores, TWO_SCORES, (None, 2))
+    check_length("names", names, len(scores), "points")
+    ax = axes(ax)
     _scatter(ax, scores, labels, values, key)
     lengths = np.linalg.norm(loadings, axis=1)
     tips = loadings * 0.8 * np.abs(scores).max() / lengths.max()
     placer = PointNames(ax, scores, names)
-    add_arrows(ax, tips, variables, placer)
+    add_arrows(ax, tips, list(variables), placer)
     placer.label_outermost()
     ax.margins(0.12)
     ax.set_aspect("equal", adjustable="datalim")
@@ -346,11 +357,7 @@ def outlier_map(
     distances: np.ndarray, cutoffs: np.ndarray, names: Sequence[str], *, ax: Axes
 ) -> Axes:
     """Each row at its score distance and its orthogonal distance. The outliers are named."""
-    score_map(
-        distances,
-        axis_names=(translatable("score distance T²"), translatable("orthogonal distance Q")),
-        ax=ax,
-    )
+    score_map(distances, axis_names=(tr("score distance T²"), tr("orthogonal distance Q")), ax=ax)
     excess = (distances / cutoffs).max(axis=1)
     worst = np.argsort(-excess, kind="stable")[: np.count_nonzero(excess > 1)]
     ax.scatter(

@@ -10,6 +10,7 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
 from facerec.figures.canvas import axes, is_own, room_in, set_height
+from facerec.figures.inputs import check_length, image_list, is_model, learned, numbers
 from facerec.figures.style import BLUE, VERMILION
 from facerec.figures.text import (
     line_height,
@@ -23,6 +24,8 @@ from facerec.figures.text import (
 from facerec.translation import tr, translated
 
 Images = Sequence[np.ndarray] | np.ndarray
+
+SHOWN = 13  # of a model's components; with the mean they fill two rows
 
 # All in inches
 GAP = 0.05
@@ -66,7 +69,7 @@ def _columns_that_fit(wanted: int, room: float, least: float) -> int:
 
 
 def image_grid(
-    images: Images,
+    images: Any,
     captions: Sequence[str] | None = None,
     *,
     columns: int = 10,
@@ -79,8 +82,8 @@ def image_grid(
 
     Parameters
     ----------
-    images : array of shape (n_images, height, width)
-        The grey images.
+    images : Dataset or array of shape (n_images, height, width)
+        The grey images. Reshape a design matrix X with `X.reshape(-1, height, width)`.
     captions : sequence of str, optional
         A caption for each image, which may have several lines.
     columns : int
@@ -107,6 +110,8 @@ def image_grid(
     >>> len(ax.images)
     6
     """
+    images = image_list(images)
+    check_length("answers", right, len(images), "images")
     ax, size, aspect = axes(ax), small_size(), images[0].shape[0] / images[0].shape[1]
     texts = [""] * len(images) if captions is None or not len(captions) else captions
     texts = ["\n".join(map(literal, translated(text).split("\n"))) for text in texts]
@@ -180,6 +185,7 @@ def image_rows(
     >>> len(ax.images)
     8
     """
+    rows = list(map(image_list, rows))
     ax, size, aspect = axes(ax), small_size(), rows[0][0].shape[0] / rows[0][0].shape[1]
     (room, tallest), count = room_in(ax), max(map(len, rows))
     beside = [wrapped(literal(title), 0.27 * room, size) for title in row_titles]
@@ -225,10 +231,11 @@ def about_grey(patterns: np.ndarray) -> list[np.ndarray]:
 
 
 def eigenimages(
-    components: np.ndarray,
+    components: Any,
     shares: Sequence[float] | np.ndarray | None = None,
     *,
     mean: np.ndarray | None = None,
+    shape: tuple[int, int] | None = None,
     columns: int = 7,
     ax: Axes | None = None,
 ) -> Axes:
@@ -238,12 +245,14 @@ def eigenimages(
 
     Parameters
     ----------
-    components : array of shape (n_components, height, width)
-        The components, each in the shape of an image.
+    components : Recognizer, PCA or array of shape (n_components, height, width)
+        The components. Of a fitted model, the mean and the first 13 components are drawn.
     shares : array of shape (n_components,), optional
         Each component's share of the variance, for the captions.
     mean : array of shape (height, width), optional
         The mean image, which is drawn first.
+    shape : (int, int), optional
+        The height and the width of an image. A PCA, whose components are flat rows, needs it.
     columns : int
         How many images stand side by side.
     ax : matplotlib.axes.Axes, optional
@@ -259,12 +268,20 @@ def eigenimages(
     >>> import facerec
     >>> faces = facerec.load_dataset("orl:train", size=(23, 28))
     >>> pca = facerec.PCA(6).fit(faces.matrix)
-    >>> eigenfaces = pca.components_.reshape(6, 28, 23)
-    >>> ax = facerec.figures.eigenimages(eigenfaces, pca.explained_variance_ratio_)
+    >>> ax = facerec.figures.eigenimages(pca, shape=(28, 23))
     >>> len(ax.images)
-    6
+    7
     """
-    images = about_grey(components)
+    if is_model(model := components):
+        is_recognizer = hasattr(type(model), "eigenimages_")
+        components = learned(model, "eigenimages_" if is_recognizer else "components_")[:SHOWN]
+        mean = learned(model, "mean_image_" if is_recognizer else "mean_")
+        shares = learned(model, "explained_variance_ratio_")
+    wanted = "components as images, or flat ones together with shape=(height, width)"
+    flat = [(None, math.prod(shape))] if shape else []
+    components = numbers(components, wanted, (None, None, None), *flat)
+    shape = shape or components.shape[1:]
+    images = about_grey(components.reshape(-1, *shape))
     captions = [f"PC{at + 1}" for at in range(len(images))]
     if shares is not None:
         captions = [
@@ -272,5 +289,6 @@ def eigenimages(
             for name, share in zip(captions, shares, strict=False)
         ]
     if mean is not None:
-        images, captions = [mean / _white([mean]), *images], [tr("mean"), *captions]
+        mean = numbers(mean, "a mean of the images' size", shape, (math.prod(shape),))
+        images, captions = [mean.reshape(shape) / _white([mean]), *images], [tr("mean"), *captions]
     return image_grid(images, captions, columns=columns, white=1, ax=ax)

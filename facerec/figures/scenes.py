@@ -10,7 +10,7 @@ from facerec.data.labels import distinct
 from facerec.figures.maps import MAX_GROUPS, group_look
 from facerec.figures.style import BLUE
 from facerec.text import printable
-from facerec.translation import with_local_signs
+from facerec.translation import tr, with_local_signs
 
 Trace = dict[str, Any]
 SYMBOLS = ("circle", "diamond", "square", "cross", "circle-open", "square-open", "diamond-open")
@@ -65,7 +65,7 @@ def cloud(
         title = {"text": _text(key), "side": "top"}
         look["colorbar"] = {"title": title, "orientation": "h", "thickness": 10, "len": 0.7}
         traces = [some(known, "", values[known].tolist(), **look)]
-        traces.append(some(~known, "no value", "lightgrey"))
+        traces.append(some(~known, tr("no value"), "lightgrey"))
         return [trace | {"showlegend": False} for trace in traces]
     if labels is None or len(groups := distinct(labels)) > MAX_GROUPS:
         return [some(np.ones(len(points), bool), "")]

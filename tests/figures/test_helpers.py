@@ -4,8 +4,10 @@ import sys
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from sklearn import decomposition
 
-from facerec import figures
+import facerec
+from facerec import FacerecError, figures
 
 RNG = np.random.default_rng(0)
 IMAGES = RNG.integers(0, 256, (6, 8, 7)).astype(np.uint8)
@@ -55,3 +57,58 @@ def test_importing_sets_no_backend_and_no_style():
         "assert 'matplotlib.pyplot' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+X = IMAGES.reshape(6, -1)
+
+
+@pytest.mark.parametrize("kind", [facerec.PCA, decomposition.PCA])
+def test_a_fitted_pca_is_drawn_as_its_arrays(kind):
+    pca, (scree, total, images, arrows) = kind(4).fit(X), Figure().subplots(4)
+    variances = np.linalg.eigvalsh(np.cov(X.T))[::-1]
+    assert figures.scree(pca, ax=scree).lines[0].get_ydata() == pytest.approx(variances[:4])
+    drawn = figures.cumulative_variance(pca, ax=total).lines[0].get_ydata()
+    assert drawn == pytest.approx(np.cumsum(variances[:4]) / variances.sum())
+    mean, *components = figures.eigenimages(pca, shape=(8, 7), ax=images).images
+    assert np.allclose(255 * mean.get_array(), IMAGES.mean(axis=0)) and len(components) == 4
+    figures.biplot(pca.transform(X)[:, :2], pca, list(map(str, range(56))), ax=arrows)
+    assert str(np.hypot(*pca.components_[:2]).argmax()) in [t.get_text() for t in arrows.texts]
+
+
+def test_a_recognizer_and_a_dataset_are_drawn(orl):
+    faces = orl[0].subset(np.arange(20))
+    model = facerec.Recognizer(method="eigen", n_components=5).fit(faces)
+    assert len(figures.eigenimages(model, ax=Figure().subplots()).images) == 6
+    assert len(figures.scree(model, ax=Figure().subplots()).lines[0].get_ydata()) == 5
+    assert len(figures.image_grid(faces, ax=Figure().subplots()).images) == 20
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "wanted"),
+    [
+        ("scree", [X], "a fitted PCA"),
+        ("scree", [facerec.PCA()], "a fitted PCA"),
+        ("scree", [[0.5, 3, 9]], "largest"),
+        ("cumulative_variance", [X], "a fitted PCA"),
+        ("cumulative_variance", [[9, 3, 0.5]], "explained_variance_ratio_"),
+        ("eigenimages", [X], r"shape=\(height, width\)"),
+        ("eigenimages", [facerec.PCA(2).fit(X)], r"shape=\(height, width\)"),
+        ("eigenimages", [facerec.Recognizer()], "fitted"),
+        ("image_grid", [X], "reshape"),
+        ("image_grid", [facerec.PCA(2).fit(X)], "this is a PCA"),
+        ("image_rows", [[X, X]], "reshape"),
+        ("score_map", [X], "two scores"),
+        ("score_map", [X[:, :3]], "3-D"),
+        ("score_map", [facerec.PCA(2).fit(X)], "two scores"),
+        ("score_map", [POINTS, ["a", "b"]], "2 labels for 6 points"),
+        ("thumbnail_map", [POINTS, X], "reshape"),
+        ("biplot", [X, POINTS, "abcdef"], "two scores"),
+        ("biplot", [POINTS, POINTS.T, "abcdef"], "two loadings"),
+        ("confusion_matrix", [X, "abcdef"], "a square of counts"),
+        ("curves", [[1, 2], X], "named curves"),
+        ("curves", [[1, 2], {"a": [1, 2, 3]}], "each of the 2"),
+    ],
+)
+def test_a_helper_names_what_it_wants(name, arguments, wanted):
+    with pytest.raises(FacerecError, match=wanted):
+        getattr(figures, name)(*arguments, ax=Figure().subplots())

@@ -25,7 +25,9 @@ NAMES = [
 MANY = [f"{NAMES[at % 4]} {at}" for at in range(60)]
 IMAGES, POINTS = RNG.integers(0, 256, (12, 8, 7)), RNG.standard_normal((60, 3))
 DRAWINGS = {
-    "biplot": lambda: figures.biplot(POINTS, POINTS[:6, :2], MANY[:6], names=MANY, ax=blank(4.8)),
+    "biplot": lambda: figures.biplot(
+        POINTS[:, :2], POINTS[:6, :2], MANY[:6], names=MANY, ax=blank(4.8)
+    ),
     "confusion": lambda: figures.confusion_matrix(RNG.integers(0, 2000, (4, 4)), NAMES, ax=blank()),
     "large confusion": lambda: figures.confusion_matrix(np.eye(60, dtype=int), MANY, ax=blank()),
     "curves": lambda: figures.curves(
