@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from facerec.translation import current_language, in_language
+from facerec.translation import current_language, in_language, tr
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -145,7 +145,7 @@ class Findings:
     data_names: list[str] | None = None  # the data that it uses, if not that in its settings
     models: dict[str, Recognizer] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
-    figure_formats: tuple[str, ...] = ("png", "pdf", "svg")
+    is_draft: bool = False  # its figures are then drawn neither for print nor for phones
     language: str = field(default_factory=current_language)
 
     def __repr__(self) -> str:
@@ -166,6 +166,14 @@ class Findings:
 
     def add_text(self, text: str) -> None:
         self.blocks.append(Text(text))
+
+    def explain(self, message: str, /, **fields: Any) -> None:
+        """Add a paragraph, which is translated and filled in as by `tr`."""
+        self.add_text(tr(message, **fields))
+
+    def interpret(self, message: str, /, **fields: Any) -> None:
+        """As `explain`, for the reading at the end, which says what to look at and why."""
+        self.reading.append(tr(message, **fields))
 
     def add_code(self, source: str) -> None:
         self.blocks.append(Code(source))

@@ -136,8 +136,8 @@ def _kept(
 
 
 def rendered(result: Findings) -> Rendered:
-    from facerec.figures.canvas import encoded_as
-    from facerec.report.page import figure_view, section_html
+    from facerec.figures.canvas import SAVING, encoded_as
+    from facerec.report.page import figure_views, section_html
 
     for given in result.settings.values():  # they may have been read in another process
         if isinstance(given, str | Path):
@@ -148,12 +148,14 @@ def rendered(result: Findings) -> Rendered:
     with noted_warnings() as messages:
         for block in result.blocks:
             if isinstance(block, Plot):
-                contents = encoded_as(block.figure, result.figure_formats)
+                contents = encoded_as(block.figure, ["png"] if result.is_draft else SAVING)
                 for format, content in contents.items():
                     own[f"figures/{result.name}-{block.name}.{format}"] = content
                 if block.on_page:
-                    view = figure_view(block.figure, contents["png"])
-                    views[block] = view._replace(tooltips=_with_texts(view.tooltips, shorten))
+                    views[block] = [
+                        view._replace(tooltips=_with_texts(view.tooltips, shorten))
+                        for view in figure_views(block, contents["png"], not result.is_draft)
+                    ]
             elif isinstance(block, ResultTable):
                 own[f"tables/{result.name}-{block.name}.csv"] = as_csv(block.columns)
                 if not block.csv_only:
@@ -172,7 +174,8 @@ def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
         case float() | int() | None:  # most cells of a large table
             return value
         case str() | Path():
-            return change(str(value))
+            text = change(str(value))
+            return value if text == value else text  # which may still have to be translated
         case Mapping():
             return {key: _with_texts(item, change) for key, item in value.items()}
         case list() | tuple():

@@ -56,6 +56,7 @@ MATHEMATICS = {
     "≥": r"\geq",
     "≠": r"\neq",
     "∞": r"\infty",
+    "∇": r"\nabla",
     "‖": r"\Vert",
     "ᵀ": r"^{\top}",
     "✓": r"\surd",

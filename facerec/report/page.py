@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import mathtext
 from matplotlib.figure import Figure
@@ -17,7 +18,7 @@ from PIL import Image
 
 from facerec.figures.canvas import encoded
 from facerec.figures.point_names import PointNames
-from facerec.figures.style import styled
+from facerec.figures.style import COLUMN_WIDTH, styled
 from facerec.report.findings import Findings, Plot
 from facerec.report.records import data_credits, spelled_settings
 from facerec.report.text import excerpt
@@ -25,6 +26,7 @@ from facerec.text import printable
 from facerec.translation import current_language, tr
 
 MOST_TOOLTIPS = 5000
+FORMULA_DPI = 240  # sharp on a phone and on paper
 
 
 class FigureView(NamedTuple):
@@ -35,7 +37,16 @@ class FigureView(NamedTuple):
     tooltips: list[tuple[float, float, str]]  # a name, at percentages from the top left
 
 
-def figure_view(figure: Figure, png: bytes) -> FigureView:
+def figure_views(plot: Plot, png: bytes, for_phones: bool = False) -> list[FigureView]:
+    """The figure and, if its text would be tiny on a phone, a second one as narrow as a phone."""
+    views = [_view(plot.figure, png)]
+    if for_phones and views[0].inches > 1.15 * COLUMN_WIDTH:
+        narrow = plot.drawn(width=COLUMN_WIDTH, font_size=8)
+        views.append(_view(narrow, encoded(narrow, "png")))
+    return views
+
+
+def _view(figure: Figure, png: bytes) -> FigureView:
     artists = [artist for ax in figure.axes for artist in (*ax.artists, *ax.images)]
     tooltips = [
         (round(100 * x, 2), round(100 - 100 * y, 2), str(name))
@@ -52,7 +63,7 @@ def figure_view(figure: Figure, png: bytes) -> FigureView:
 
 
 def section_html(
-    result: Findings, views: Mapping[Plot, FigureView], in_notebook: bool = False
+    result: Findings, views: Mapping[Plot, list[FigureView]], in_notebook: bool = False
 ) -> str:
     return _template("result.html").render(result=result, views=views, in_notebook=in_notebook)
 
@@ -72,7 +83,7 @@ def page(title: str, about: Mapping[str, Any], sections: Mapping[str, str], has_
 def fragment(result: Findings) -> str:
     """One result, to stand inside a notebook."""
     plots = (block for block in result.blocks if isinstance(block, Plot) and block.on_page)
-    views = {plot: figure_view(plot.figure, encoded(plot.figure, "png")) for plot in plots}
+    views = {plot: figure_views(plot, encoded(plot.figure, "png")) for plot in plots}
     section = section_html(result, views, in_notebook=True)
     return _template("fragment.html").render(result=result, section=section)
 
@@ -109,15 +120,16 @@ def _printable(value: Any) -> Any:
     return value if shown == value else type(value)(shown)
 
 
-def _data_uri(content: bytes, media_type: str = "image/webp") -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+def _data_uri(webp: bytes) -> str:
+    return f"data:image/webp;base64,{base64.b64encode(webp).decode()}"
 
 
 def _webp(image: Image.Image, lossless: bool = False) -> bytes:
-    """A third of the size of a PNG file, which keeps the page small enough for an email."""
-    content = io.BytesIO()
-    effort = {"quality": 20, "method": 1} if lossless else {"quality": 88, "method": 2}
-    image.convert("RGB").save(content, "WEBP", lossless=lossless, **effort)
+    """A fraction of the size of a PNG file, which keeps the page small enough for an email."""
+    content, image = io.BytesIO(), image.convert("RGB")
+    if lossless:  # a drawing needs few colours
+        image = image.quantize(method=Image.Quantize.FASTOCTREE)
+    image.save(content, "WEBP", lossless=lossless, quality=20 if lossless else 80, method=1)
     return content.getvalue()
 
 
@@ -130,9 +142,8 @@ def _packed_plotly() -> str:
 
 
 @styled()
-def _typeset(tex: str) -> str:
-    drawing = io.BytesIO()
-    mathtext.math_to_image(f"${tex}$", drawing, FontProperties(size=15), format="svg")
-    # The metadata holds the date, which would make two runs' pages differ.
-    head, _, rest = drawing.getvalue().partition(b"<metadata>")
-    return _data_uri(head + rest.partition(b"</metadata>")[2], "image/svg+xml")
+def _typeset(tex: str) -> tuple[bytes, int]:
+    """A picture of the formula, and its width in the page's pixels."""
+    font = FontProperties(size=15)
+    ink = np.asarray(mathtext.MathTextParser("agg").parse(f"${tex}$", FORMULA_DPI, font).image)
+    return _webp(Image.fromarray(255 - ink), lossless=True), ink.shape[1] * 96 // FORMULA_DPI

@@ -16,12 +16,26 @@ import numpy as np
 from facerec import __version__
 from facerec.report.findings import Findings
 from facerec.text import printable
-from facerec.translation import local_number, translatable, translated
+from facerec.translation import current_language, local_number, translatable, translated
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "pillow", "matplotlib")
 ORL = translatable("The ORL faces are from AT&T Laboratories Cambridge.")
 MNIST = translatable("The MNIST digits are from LeCun, Cortes and Burges (CC BY-SA 3.0).")
 CREDITS = {"orl": ORL, "mnist": MNIST, "handwriting": MNIST}
+SETTING_NAMES = {  # the others are spelled as their flags are
+    "faces": translatable("faces"),
+    "digits": translatable("digits"),
+    "n_components": "ℓ",
+    "sigma": "σ",
+    "quick": translatable("quick"),
+    "seed": translatable("seed"),
+    "split": translatable("split"),
+    "repeats": translatable("repeats"),
+    "size": translatable("size"),
+    "width": translatable("width"),
+    "font_size": translatable("font size"),
+    "font": translatable("font"),
+}
 FORMULA = re.compile(r"[=@\t\r]|[-+](?![0-9.]+\Z)")  # the label -1 is none
 
 
@@ -66,13 +80,17 @@ def data_credits(about: Mapping[str, Any]) -> str:
 def spelled_settings(settings: Mapping[str, Any]) -> str:
     """Those that are set, as in "faces orl; quick; seed 0"."""
 
+    def titled(name: str) -> str:
+        as_flag = name.replace("_", " ") if current_language() == "en" else f"--{name}"
+        return translated(SETTING_NAMES.get(name, as_flag.replace("_", "-")))
+
     def spelled(value: Any) -> str:
         if isinstance(value, float):
             return local_number(value)
         return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
     return "; ".join(
-        name.replace("_", " ") + ("" if value is True else f" {spelled(value)}")
+        titled(name) + ("" if value is True else f" {spelled(value)}")
         for name, value in plain(settings).items()
         if value is not None and value is not False and value != []
     )

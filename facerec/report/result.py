@@ -1,7 +1,7 @@
 """Findings that can save themselves as a report, and show themselves in Jupyter."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +65,12 @@ class Result(Findings):
 
         with in_language(self.language):
             return write_report([self], Path(folder), self.title)
+
+    def add_rows(
+        self, name: str, caption: str, formats: Mapping[str, str], rows: Sequence[Sequence[Any]]
+    ) -> None:
+        """A table from its rows. `formats` holds the title and the format of each column."""
+        self.add_table(name, caption, by_column(list(formats), rows), formats, shown=len(rows))
 
     def _repr_html_(self) -> str:
         from facerec.report.page import fragment

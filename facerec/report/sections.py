@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import PurePath
 
 import numpy as np
@@ -19,6 +20,7 @@ from facerec.figures.pictures import about_grey
 from facerec.figures.style import GREY
 from facerec.imaging.geometry import fitted
 from facerec.recognition.evaluation import Evaluation
+from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.model import Model
 from facerec.report.findings import ImageRow
 from facerec.report.result import Result, by_column
@@ -27,6 +29,7 @@ from facerec.translation import local_number, tr, translatable
 
 DISCRIMINANTS, LISTED_CONFUSIONS = 14, 20
 ROWS_IN_A_FIGURE, IMAGES_IN_A_ROW = 6, 4
+FILTER_GROUPS = {"stage 1": translatable("stage 1"), "stage 2": translatable("stage 2")}
 
 
 def add_eigenimages(
@@ -36,14 +39,10 @@ def add_eigenimages(
         "eigenimages",
         lambda: figures.eigenimages(components, shares, mean=mean, ax=blank()),
         tr(
-            "The mean image and the first {component_count} components, each with its share of "
-            "the variance. Mid-grey is zero; light and dark are opposite signs.",
-            component_count=len(components),
+            "The mean image and the first components, each with its share of the variance. "
+            "Mid-grey is zero; light and dark are opposite signs."
         ),
-        tr(
-            "The blurred mean image, and {component_count} grey patterns of light and dark.",
-            component_count=len(components),
-        ),
+        tr("The blurred mean image, and grey patterns of light and dark."),
     )
 
 
@@ -57,16 +56,18 @@ def add_learned_pictures(result: Result, model: Model) -> None:
             "discriminants",
             lambda: figures.image_grid(images, captions, columns=7, white=1, ax=blank()),
             tr(
-                "The first discriminant axes as images, which for faces are called Fisherfaces. "
-                "They weigh what differs between labels, and cancel what varies within one."
+                "The first discriminant axes, LD1, LD2 and so on, as images, which for faces are "
+                "called Fisherfaces. They weigh what differs between labels, and cancel what "
+                "varies within one."
             ),
             tr("{count} grainy grey patterns.", count=len(axes)),
         )
     if stages := model.features.filter_images():
+        names = [FILTER_GROUPS.get(name, name) for name in stages]
         rows = [about_grey(filters) for filters in stages.values()]
         result.add_figure(
             "filters",
-            lambda: figures.image_rows(rows, list(stages), white=1, ax=blank()),
+            lambda: figures.image_rows(rows, names, white=1, ax=blank()),
             tr("The learned filters: the first principal components of the images' small patches."),
             tr("Two rows of tiny patterns of edges, stripes and spots."),
         )
@@ -81,11 +82,8 @@ def add_contact_sheets(
         return figures.image_grid(images[part], captions[part], white=255, ax=blank())
 
     longest = max(map(len, captions), default=0)
+    alt = tr("A grid of small images, each above its label.")
     for number, part in enumerate(slices(len(images), 100 if longest <= 8 else 20), 1):
-        alt = tr(
-            "A grid of {image_count} small images, each above its label.",
-            image_count=len(images[part]),
-        )
         result.add_figure(f"{name}-{number}", partial(draw, part), caption, alt)
 
 
@@ -105,9 +103,7 @@ def add_image_rows(
     """All the rows for the page, and the first ones as figures for print."""
     if rows:
         result.add_image_rows(rows, caption)
-    for number, part in enumerate(slices(len(rows), ROWS_IN_A_FIGURE), 1):
-        if number > figure_count:
-            break
+    for number, part in enumerate(islice(slices(len(rows), ROWS_IN_A_FIGURE), figure_count), 1):
         some = rows[part]
         result.add_figure(
             f"{name}-{number}",
@@ -132,6 +128,28 @@ def _draw_image_rows(rows: Sequence[ImageRow]) -> Axes:
     return figures.image_grid(images, captions, columns=columns, wrap=False, white=255, ax=blank())
 
 
+def method_title(choice: MethodChoice) -> str:
+    """The method and its options in words, for a legend."""
+    titles = {
+        "eigen": tr("Eigenfaces"),
+        "fisher": tr("Fisherfaces"),
+        "subspace": tr("Subspace classifier"),
+        "pcanet": "PCANet",
+    }
+    options = {
+        "whiten": tr("whitened"),
+        "metric": tr("cosine distance"),
+        "drop_first": tr("without the first {count}", count=choice.drop_first),
+        "lighting": tr("lighting evened out"),
+        "deskew": tr("deskewed"),
+    }
+    words = (
+        options.get(name, name.replace("_", " ") + f" {value}" * (value is not True))
+        for name, value in choice.options.items()
+    )
+    return ", ".join([titles.get(choice.method, choice.method), *words])
+
+
 def add_ranking(
     result: Result, accuracies: Mapping[str, tuple[float, float, float]], baseline: float
 ) -> None:
@@ -141,21 +159,10 @@ def add_ranking(
     def draw() -> Axes:
         named = dict(zip(accuracies, middle, strict=True))
         ax = bars(named, tr("accuracy"), errors=[middle - low, high - middle], ax=blank())
-        ax.axvline(
-            baseline,
-            color=GREY,
-            ls="--",
-            lw=1,
-            label=tr("majority baseline: {baseline:.1%}", baseline=baseline),
-        )
+        label = tr("majority baseline: {baseline:.1%}", baseline=baseline)
+        ax.axvline(baseline, color=GREY, ls="--", lw=1, label=label)
         for row, accuracy in enumerate(middle):
-            ax.annotate(
-                local_number(accuracy, ".1%"),
-                (1, row),
-                (4, 0),
-                textcoords="offset points",
-                va="center",
-            )
+            ax.text(1.02, row, local_number(accuracy, ".1%"), va="center")
         ax.set_xlim(0, 1)
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         ax.legend()
@@ -168,11 +175,7 @@ def add_ranking(
             "Each method's accuracy, with its 95% confidence interval. The majority baseline is "
             "the accuracy of always answering the commonest label."
         ),
-        tr(
-            "One bar a method, from {lowest:.0%} to {highest:.0%}.",
-            lowest=middle.min(),
-            highest=middle.max(),
-        ),
+        tr("One level bar for each method, with its accuracy at the end."),
     )
 
 
@@ -196,21 +199,11 @@ def add_accuracy_curve(result: Result, accuracy: np.ndarray, levels: Mapping[str
     result.add_figure(
         "accuracy",
         draw,
-        tr(
-            "Test accuracy for every ℓ from 1 to {most}, and a close-up of the top.",
-            most=len(counts),
-        ),
-        tr(
-            "Accuracy goes from {first_accuracy:.0%} at one component to {last_accuracy:.0%} at "
-            "{most}.",
-            first_accuracy=accuracy[0],
-            last_accuracy=accuracy[-1],
-            most=len(counts),
-        ),
+        tr("Test accuracy for every ℓ, and a close-up of the top."),
+        tr("A curve of the accuracy against ℓ, beside an enlargement of its highest part."),
     )
-    result.add_table(
-        "accuracy", "", {"components": counts, translatable("accuracy"): accuracy}, shown=0
-    )
+    columns = {"components": counts, translatable("accuracy"): accuracy}
+    result.add_table("accuracy", "", columns, shown=0)
 
 
 def add_confusions(result: Result, evaluation: Evaluation) -> None:
@@ -239,15 +232,10 @@ def add_confusions(result: Result, evaluation: Evaluation) -> None:
             "more of its row. If not all the labels fit, those in the commonest confusions are "
             "shown."
         ),
-        tr(
-            "A square grid, in which {accuracy:.0%} of all the answers lie on the diagonal.",
-            accuracy=evaluation.accuracy,
-        ),
+        tr("A square grid, with the right answers on its diagonal."),
     )
     if confusions:
-        columns = by_column(
-            [translatable("true label"), translatable("taken for"), translatable("times")],
-            confusions,
-        )
+        names = translatable("true label"), translatable("taken for"), translatable("times")
+        columns = by_column(names, confusions)
         caption = tr("The confusions, commonest first.")
         result.add_table("confusions", caption, columns, shown=LISTED_CONFUSIONS)

@@ -30,7 +30,7 @@ def excerpt(table: ResultTable, most_columns: int, most_rows: int | None = None)
         if math.isnan(value):
             return Cell("-", True)
         if isinstance(value, Integral):
-            return Cell(local_number(value, table.formats.get(column, ",")), True)
+            return Cell(local_number(value, table.formats.get(column) or ","), True)
         # "z" keeps a tiny negative number from showing as -0.000.
         return Cell(local_number(value, "z" + (table.formats.get(column) or "g")), True)
 
@@ -38,32 +38,20 @@ def excerpt(table: ResultTable, most_columns: int, most_rows: int | None = None)
     count = table.shown if most_rows is None else most_rows
     first = islice(zip(*(table.columns[name] for name in header), strict=True), count)
     rows = [list(map(cell, header, row)) for row in first]
-    sizes = {
-        "rows": len(rows),
-        "all_rows": len(table.columns[header[0]]),
-        "columns": len(header),
-        "all_columns": len(table.columns),
-    }
-    return Excerpt(list(map(_as_text, header)), rows, _omitted(sizes))
+    omitted, total = "", len(table.columns[header[0]])
+    if len(rows) < total:
+        omitted += tr(
+            " The first {count} of {total:,} rows are shown.", count=len(rows), total=total
+        )
+    if len(header) < (total := len(table.columns)):
+        omitted += tr(
+            " The first {count} of {total:,} columns are shown.", count=len(header), total=total
+        )
+    return Excerpt(list(map(_as_text, header)), rows, omitted)
 
 
 def _as_text(value: object) -> str:
     return printable(translated(value))
-
-
-def _omitted(sizes: dict[str, int]) -> str:
-    match sizes["rows"] < sizes["all_rows"], sizes["columns"] < sizes["all_columns"]:
-        case True, True:
-            return " " + tr(
-                "The first {rows} of {all_rows:,} rows and {columns} of {all_columns:,} columns "
-                "are shown.",
-                **sizes,
-            )
-        case True, False:
-            return " " + tr("The first {rows} of {all_rows:,} rows are shown.", **sizes)
-        case False, True:
-            return " " + tr("The first {columns} of {all_columns:,} columns are shown.", **sizes)
-    return ""
 
 
 def as_lines(table: ResultTable, most_columns: int = 9) -> list[str]:

@@ -1,17 +1,24 @@
 """The calculations, checks and pictures that several exercises share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from facerec import figures
-from facerec.figures.canvas import blank
+from facerec.data.dataset import Dataset
+from facerec.errors import TooLittleDataError
+from facerec.figures.canvas import blank, panels
+from facerec.figures.charts import histograms
+from facerec.figures.style import BLACK, GREY
+from facerec.figures.text import LONGEST_NAME
 from facerec.recognition.evaluation import Evaluation
 from facerec.report.result import Result
 from facerec.report.sections import add_eigenimages
-from facerec.sheet.context import SplitData
-from facerec.subspace.pca.estimator import PCA
-from facerec.translation import tr
+from facerec.sheet.context import Context, SplitData
+from facerec.subspace.pca.estimator import PCA, fit_up_to
+from facerec.translation import tr, translatable
 
 SLIDER_STEPS = 28
 
@@ -54,17 +61,103 @@ def commonest_mistake(evaluation: Evaluation) -> str:
 def check_equal(result: Result, claim: str, gap: float, tolerance: float = 1e-9) -> None:
     """Check that two things, which differ by `gap`, are equal but for rounding."""
     measured = tr("The largest difference is {gap:.1e}.", gap=gap)
-    result.add_check(
-        claim,
-        measured,
-        gap <= tolerance,
-        tr("Up to {tolerance:.0e} counts as rounding.", tolerance=tolerance),
-    )
+    threshold = tr("Up to {tolerance:.0e} counts as rounding.", tolerance=tolerance)
+    result.add_check(claim, measured, gap <= tolerance, threshold)
+
+
+def too_few_images(name: str, needed: int) -> TooLittleDataError:
+    return TooLittleDataError(tr("{name}: needs {count} different images", name=name, count=needed))
 
 
 def one_of_each(labels: np.ndarray, count: int) -> np.ndarray:
     """The index of the first image of up to `count` labels."""
     return np.unique(labels, return_index=True)[1][:count]
+
+
+def draw_projection(ax: Axes, points: np.ndarray, feet: np.ndarray, title: str) -> None:
+    """A few points in the plane, each joined to its foot on a line."""
+    ax.plot(*points.T, "o", ms=5, label=tr("point"), zorder=3)
+    ax.axline(feet[0], feet[-1], color=BLACK, lw=1, label=tr("the line that is kept"))
+    ax.plot(*np.transpose([points, feet], (2, 0, 1)), "--", color=GREY, lw=1, label=tr("error"))
+    limits = points.min() - 0.7, points.max() + 0.7
+    ax.set(title=title, xlabel="x₁", ylabel="x₂", xlim=limits, ylim=limits, aspect="equal")
+    ax.legend()
+
+
+def draw_groups(points: np.ndarray, groups: np.ndarray) -> Axes:
+    """Groups of points in the plane, to scale. A legend can name them along with other things."""
+    ax = figures.score_map(points, groups, axis_names=("x₁", "x₂"), key=None, ax=blank(3.4))
+    for dots, group in zip(ax.collections, np.unique(groups), strict=True):
+        dots.set_label(group)
+    ax.set_aspect("equal", adjustable="datalim")
+    return ax
+
+
+def add_score_histograms(result: Result, scores: np.ndarray, groups: np.ndarray, alt: str) -> None:
+    def draw() -> Figure:
+        figure, axes = panels(2, height=2.2, narrowest=1.5, sharey=True)
+        bins = np.linspace(scores.min(), scores.max(), 40)
+        for at, ax in enumerate(axes):
+            histograms({g: scores[groups == g, at] for g in np.unique(groups)}, bins, ax=ax)
+            ax.set_xlabel(tr("score on PC{number}", number=at + 1))
+        axes[0].set_ylabel(tr("points"))
+        return figure
+
+    result.add_figure("scores", draw, tr("What is left of the groups in one score."), alt)
+
+
+def add_pairs(result: Result, name: str, tests: Dataset, neighbors: Dataset, caption: str) -> None:
+    """Each test image beside its nearest training image."""
+    pairs = np.concatenate([tests.images, neighbors.images], axis=2)
+    # A line that is too long loses its middle, which must not be the arrow.
+    captions = [
+        truth + ("\n" if len(f"{truth} → {guess}") > LONGEST_NAME else " ") + f"→\xa0{guess}"
+        for truth, guess in zip(tests.labels, neighbors.labels, strict=True)
+    ]
+    right = tests.labels == neighbors.labels
+    result.add_figure(
+        name,
+        lambda: figures.image_grid(pairs, captions, columns=6, right=right, white=255, ax=blank()),
+        caption,
+        tr("Pairs of images that look alike, each marked as right or wrong."),
+    )
+
+
+def add_divisions(
+    result: Result, context: Context, dataset: Dataset, counts: Sequence[int]
+) -> None:
+    """The nearest neighbour's accuracy at each ℓ, for every division by the course's rule."""
+    accuracy: dict[str, list[float]] = {f"ℓ={count}": [] for count in counts}
+    for data in context.divisions(dataset):
+        pca = fit_up_to(data.train.matrix, max(counts))
+        gallery, queries = pca.transform(data.train.matrix), pca.transform(data.test.matrix)
+        for count, each in zip(counts, accuracy.values(), strict=True):
+            each.append(data.neighbor_accuracy(gallery[:, :count], queries[:, :count]))
+    add_spread(result, context, accuracy)
+
+
+def add_spread(result: Result, context: Context, accuracy: Mapping[str, Sequence[float]]) -> None:
+    """The mean and the spread of each method's accuracy over the divisions, if there are any."""
+    if not (count := min(map(len, accuracy.values()))):
+        return
+    rule = context.settings.split
+    rows = [(name, np.mean(a), np.std(a, ddof=int(count > 1))) for name, a in accuracy.items()]
+    result.add_heading(tr("Your split: {rule}", rule=rule))
+    caption = tr(
+        "The mean accuracy over the divisions into training and test images, of which there are "
+        "{count:,}. Everything is fitted anew for each. The spread is the standard deviation.",
+        count=count,
+    )
+    formats = {
+        translatable("method"): "",
+        translatable("mean"): ".1%",
+        translatable("spread"): ".1%",
+    }
+    result.add_rows("split", caption, formats, rows)
+    result.numbers["split"] = {"rule": rule, "divisions": count}
+    result.numbers["split"] |= {name: {"mean": mean, "spread": sd} for name, mean, sd in rows}
+    listed = "; ".join(tr("{row[0]}: {row[1]:.1%} ± {row[2]:.1%}", row=row) for row in rows)
+    result.headline = tr("With {rule}, the accuracy is: {listed}.", rule=rule, listed=listed)
 
 
 def add_components(result: Result, pca: PCA, shape: tuple[int, int], count: int) -> None:
@@ -76,21 +169,25 @@ def add_components(result: Result, pca: PCA, shape: tuple[int, int], count: int)
 def add_reconstructions(
     result: Result, data: SplitData, counts: Iterable[int], examples: int
 ) -> None:
-    chosen = data.test.matrix[one_of_each(data.test.labels, examples)]
-    counts = capped(counts, data.rank)
+    """A training image and a test image of each of the first labels, up to the full rank."""
+    sides = {translatable("training"): data.train, translatable("test"): data.test}
+    each = [side.matrix[one_of_each(side.labels, examples)] for side in sides.values()]
+    chosen = np.array([row for pair in zip(*each, strict=False) for row in pair])
+    names = list(sides) * (len(chosen) // 2)
+    counts = capped((*counts, data.rank), data.rank)
     stages = [data.reconstruct(chosen, count) for count in counts]
     rows = np.stack([data.as_images(stage) for stage in (*stages, chosen)], axis=1)
     titles = [*(f"ℓ={count}" for count in counts), tr("original")]
     result.add_figure(
         "reconstructions",
-        lambda: figures.image_rows(rows, column_titles=titles, white=255, ax=blank()),
-        tr("Test images, which the PCA has not seen, rebuilt from their first ℓ scores."),
+        lambda: figures.image_rows(rows, names, titles, white=255, ax=blank()),
         tr(
-            "{count} rows of images that sharpen from ℓ={first_count} to ℓ={last_count}.",
-            count=len(chosen),
-            first_count=counts[0],
-            last_count=counts[-1],
+            "Images rebuilt from their first ℓ scores. The PCA was fitted on the training images, "
+            "and has not seen the test images. With all {rank} components, a training image comes "
+            "back exactly.",
+            rank=data.rank,
         ),
+        tr("Rows of images that sharpen from left to right."),
     )
     originals = np.hstack(list(data.as_images(chosen)))
     frames = {}

@@ -2,7 +2,7 @@
 
 from facerec.errors import FacerecError
 
-# Each name is a module here, with a function `run(context)`.
+# Each name is a module in exercises/, with a function `run(context)`.
 EXERCISES = {
     # Geometry
     "curse": "In many dimensions, near and far become alike",
@@ -12,6 +12,7 @@ EXERCISES = {
     "scaling": "A change of unit takes over PC1, and standardising undoes that",
     # Images
     "eigenfaces": "Faces as sums of a few eigenfaces, and recognition from their weights",
+    "three-routes": "One PCA by the covariance matrix, the Gram matrix and the SVD",
     "eigendigits": "The same for handwritten digits, with accuracy for every ℓ",
     "how-many-components": "The scree plot, the 80% rule, and what compression really saves",
     "threes": "What the first two components of one digit mean",
@@ -21,13 +22,14 @@ EXERCISES = {
     # Limits and alternatives
     "outliers": "One point can turn PC1, and the distance from a subspace finds such points",
     "not-clustering": "The direction of most variance need not separate groups",
-    "pca-is-linear": "Curved data, and six methods that can bend",
+    "pca-is-linear": "Curved data, and how far the methods that can bend follow it",
     "feature-selection": "Choosing some features, against mixing all of them",
     "linear-autoencoder": "Gradient descent finds the PCA subspace",
     "beyond-eigenfaces": "Fisherfaces and learned filters, and one person against the rest",
 }
 READ_FACES = (
     "eigenfaces",
+    "three-routes",
     "how-many-components",
     "maps",
     "missing-pixels",

@@ -9,11 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from facerec import figures
-from facerec.errors import TooLittleDataError
 from facerec.figures.canvas import blank, panels
 from facerec.figures.charts import logarithmic
 from facerec.progress import task, track
-from facerec.report.result import Result, by_column
+from facerec.report.result import Result
 from facerec.sheet.common import capped, one_of_each, psnr
 from facerec.sheet.context import Context, SplitData
 from facerec.subspace.blocks import project, row_blocks, slices, squared_lengths
@@ -50,8 +49,7 @@ def in_unit_range(matrix: np.ndarray) -> np.ndarray:
 
 
 def fit_regression(data: SplitData) -> LogisticRegression:
-    if len(set(data.train.labels)) < 2:
-        raise TooLittleDataError(f"{data.name}: has one label, and a classifier needs two")
+    data.require_two_labels()
     with task("Fitting the logistic regression"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the report states the early stop
         model = LogisticRegression(max_iter=ITERATIONS)
@@ -169,86 +167,50 @@ def add_denoisers(
         for at, sigma in enumerate(sigmas)
         for name in outputs
     ]
-    result.add_table(
-        "denoisers",
-        tr(
-            "The noise that was added, the mean of its estimates, and what each method makes of it."
-        ),
-        by_column(
-            (
-                "σ",
-                translatable("estimated σ"),
-                translatable("method"),
-                "PSNR",
-                translatable("regression's error"),
-            ),
-            table,
-        ),
-        {
-            translatable("estimated σ"): ".3f",
-            "PSNR": ".1f",
-            translatable("regression's error"): ".1%",
-        },
-    )
+    caption = tr("The noise that was added, its mean estimate, and what each method makes of it.")
+    formats = {"σ": "", translatable("estimated σ"): ".3f", translatable("method"): ""}
+    formats |= {"PSNR": ".1f", translatable("regression's error"): ".1%"}
+    result.add_rows("denoisers", caption, formats, table)
     result.numbers["denoisers"] = {
         sigma: {"estimated_sigma": found[at]}
         | {name: {"psnr": psnrs[name][at], "error": errors[name][at]} for name in outputs}
         for at, sigma in enumerate(sigmas)
     }
     decibels = [psnrs[method][1] for method in METHODS]
-    listed = "; ".join(
-        tr("{name}: {psnr:.1f}", name=name, psnr=each[1]) for name, each in psnrs.items()
-    )
     result.add_check(
         tr("Shrinking beats truncating, and the mixture beats both."),
-        tr("At σ={sigma:g} the PSNR in dB is, for {listed}.", sigma=sigmas[1], listed=listed),
+        tr("They reach {dB[0]:.1f}, {dB[1]:.1f} and {dB[2]:.1f} dB at the middle σ.", dB=decibels),
         decibels[0] < decibels[1] < decibels[2],
         tr("Each of the three must have a higher PSNR than the one before."),
     )
-    result.reading.append(
-        tr(
-            "Told nothing of σ={sigma:g}, the mixture estimates it as {estimate:.3f} and reaches "
-            "{psnr:.1f} dB. The regression then errs on {error:.1%} of these {count:,} digits, "
-            "against {clean_error:.1%} when they are clean.",
-            sigma=sigmas[1],
-            estimate=found[1],
-            psnr=psnrs["mixture"][1],
-            error=errors["mixture"][1],
-            count=len(rows),
-            clean_error=clean_error,
-        )
+    result.interpret(
+        "In the last rows of digits, compare the backgrounds. One PCA of all digits leaves ghosts "
+        "of other strokes there. The mixture first finds out what kind of digit it sees, so it "
+        "needs fewer components and lets less noise through."
     )
 
 
 def _explain(result: Result, data: SplitData, count: int) -> None:
     result.add_heading(tr("Without knowing σ or ℓ"))
-    result.add_text(
-        tr(
-            "Clean digits hardly vary in some directions, so what a noisy image y has in those "
-            "directions tells its σ. Truncating then keeps the components whose eigenvalue λ "
-            "exceeds σ². Shrinking keeps the share of each score z that is signal, which is the "
-            "best that a linear map can do. The mixture shrinks in the PCAs of many groups g of "
-            "similar digits, and of similar patches, and weights each group by the probability "
-            "that y belongs to it."
-        )
+    result.explain(
+        "Clean digits hardly vary in some directions, so what a noisy image y has in those "
+        "directions tells its σ. Truncating then keeps the components whose eigenvalue λ exceeds "
+        "σ². Shrinking keeps the share of each score z that is signal, which is the best that a "
+        "linear map can do. The mixture shrinks in the PCAs of many groups g of similar digits, "
+        "and of similar patches, and weights each group by the probability P that y belongs to it. "
+        "A hat marks an estimate, and k is the number of a component."
     )
     result.add_formula(
         r"\hat{z}_k = \frac{\lambda_k}{\lambda_k + \sigma^2}\,z_k"
         r"\qquad \hat{x} = \sum_g \mathrm{P}(g \mid y)\,\hat{x}_g",
-        tr(
-            "each score is multiplied by lambda over lambda plus sigma squared; the mixture's "
-            "answer is the sum of the groups' answers, weighted by their probabilities"
-        ),
+        tr("each score shrinks, and the mixture adds the groups' answers by their probabilities"),
     )
-    result.add_text(
-        tr(
-            "These are measured on {count:,} of the {test_count:,} test digits, and all outputs "
-            "are clipped to [0, 1]. Unlike above, that includes the fixed ℓ. Clipping raises its "
-            "PSNR, but turns the noise that is left into a grey haze, which can mislead the "
-            "regression.",
-            count=count,
-            test_count=len(data.test),
-        )
+    result.explain(
+        "These are measured on {count:,} of the {test_count:,} test digits, and all outputs are "
+        "clipped to [0, 1]. Unlike above, that includes the fixed ℓ. Clipping raises its PSNR, but "
+        "turns the noise that is left into a grey haze, which can mislead the regression.",
+        count=count,
+        test_count=len(data.test),
     )
 
 

@@ -72,10 +72,9 @@ class Sheet:
         except TooLittleDataError as error:
             if len(self.exercises) == 1:
                 raise
-            warn(f"skipped {name}: {error}")
-            skipped = Result(
-                name, name, EXERCISES[name] + ".", headline=tr("Skipped: {error}.", error=error)
-            )
+            warn(tr("skipped {name}: {error}", name=name, error=error))
+            headline = tr("Skipped: {error}.", error=error)
+            skipped = Result(name, name, "", headline)
             skipped.add_text(skipped.headline)
             return skipped
 
@@ -91,9 +90,7 @@ class Sheet:
 
     def _finish(self, name: str) -> Finished:
         result = self.result(name)
-        # PDF and SVG files take a third of a quick run, and only a paper needs them.
-        if self._context.settings.quick and not self._printing:
-            result.figure_formats = ("png",)
+        result.is_draft = self._context.settings.quick and not self._printing
         return finished(result)
 
 

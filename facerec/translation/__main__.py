@@ -8,7 +8,8 @@ from babel.messages.pofile import read_po, write_po
 
 from facerec.translation import CATALOGUES, LANGUAGES
 
-KEYWORDS: dict[str, Any] = {"tr": None, "tr_plural": (1, 2), "translatable": None}
+KEYWORDS: dict[str, Any] = dict.fromkeys(["tr", "translatable", "explain", "interpret"])
+KEYWORDS["tr_plural"] = (1, 2)
 TEMPLATES = "jinja2.ext:babel_extract"
 SOURCES = [("**.py", "python"), ("report/**.html", TEMPLATES), ("report/**.tex", TEMPLATES)]
 TEX_SYNTAX = {"variable_start_string": "<<", "variable_end_string": ">>"}

@@ -123,6 +123,9 @@ class TestOnADesktop:
 def test_on_a_phone_the_page_fits_and_the_cloud_waits_to_be_switched_on(browser, report):
     with opened(browser, report, viewport={"width": 360, "height": 700}) as page:
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        # Text of 9 points then has at least 9 pixels.
+        pixels_to_the_inch = "all => all.map(i => 160 * i.width / i.naturalWidth)"
+        assert min(page.eval_on_selector_all(".plot img", pixels_to_the_inch)) >= 72
         view = page.locator("#cloud-3d .js-plotly-plot")
         view.scroll_into_view_if_needed()
         is_touched = """plot => {

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -66,6 +67,7 @@ def test_a_report_replaces_a_report_and_no_file_of_the_user(result, tmp_path, na
 @pytest.mark.filterwarnings("ignore::facerec.FacerecWarning")
 def test_nothing_is_lost_from_a_report_that_has_no_hashes(result, tmp_path):
     """As version 0.2 left it. Of two changed files, only one gives that away by its date."""
+    result.blocks[0] = replace(result.blocks[0], shown=2)  # so that the page links to the file
     result.save(tmp_path)
     (tmp_path / ".facerec-outputs").write_text('\n"figures/test-grid.png"')
     os.utime(tmp_path / ".sections/test.json", (2**31 - 1, 2**31 - 1))  # it was written last

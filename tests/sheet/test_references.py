@@ -7,13 +7,22 @@ from scipy import stats
 from skimage.metrics import peak_signal_noise_ratio
 from sklearn import decomposition
 from sklearn.datasets import load_digits, load_wine
-from sklearn.model_selection import train_test_split
+from sklearn.metrics import mean_squared_error, roc_auc_score
+from sklearn.model_selection import (
+    LeaveOneOut,
+    RepeatedStratifiedKFold,
+    StratifiedShuffleSplit,
+    cross_val_score,
+    train_test_split,
+)
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from facerec import sheet
+from facerec import load_dataset, sheet
 from facerec.sheet import noise
 from facerec.sheet.context import Context, SheetSettings
+from facerec.sheet.exercises import not_clustering
 from facerec.sheet.exercises.threes import measure_shapes
 
 
@@ -171,3 +180,62 @@ def test_pcas_features_rebuild_the_variance_that_scikit_learn_explains():
     shares = decomposition.PCA(20, svd_solver="full").fit(train).explained_variance_ratio_
     rebuilt = sheet.run("feature-selection").numbers["variance_rebuilt"]
     assert_allclose(rebuilt["PCA"], np.cumsum(shares))
+
+
+def test_each_route_gives_the_eigenvalues_of_scikit_learn():
+    X = load_dataset("orl:train", size=(32, 32), squeeze=True).matrix.astype(float)
+    peer = decomposition.PCA(12, svd_solver="full").fit(X)
+    numbers = sheet.run("three-routes").numbers
+    assert_allclose(list(numbers["eigenvalues"].values()), [peer.explained_variance_] * 3)
+    assert_allclose(numbers["singular_values"], peer.singular_values_)
+
+
+def test_the_faces_errors_are_scikit_learns_per_pixel(orl):
+    curves = sheet.run("eigenfaces", quick=True).numbers["mse"]
+    pca = decomposition.PCA(30, svd_solver="full").fit(orl[0].matrix)
+    for side, faces in zip(("training", "test"), orl, strict=True):
+        error = mean_squared_error(faces.matrix, pca.inverse_transform(pca.transform(faces.matrix)))
+        assert curves[side][curves["components"].index(30)] == pytest.approx(error, rel=1e-5)
+
+
+def test_the_clusters_lie_as_far_apart_as_their_centres_say():
+    centres = np.array(list(not_clustering.CENTRES.values()))
+    b, c = decomposition.PCA().fit_transform(centres)[1:]
+    apart = sheet.run("not-clustering").numbers["separation"]
+    assert_allclose(apart, abs(b - c) / not_clustering.SPREAD, rtol=0.1, atol=0.4)
+
+
+def test_the_roc_pools_every_persons_claims_as_scikit_learn_does():
+    train, test = load_dataset("orl", size="23x28").split()
+    pca = decomposition.PCA(2, svd_solver="full").fit(train.matrix)
+    known, new = pca.transform(train.matrix), pca.transform(test.matrix)
+    people = np.unique(train.labels)
+    odds = [
+        np.diff(GaussianNB().fit(known, train.labels == p).predict_log_proba(new)) for p in people
+    ]
+    expected = roc_auc_score(np.ravel([test.labels == p for p in people]), np.ravel(odds))
+    numbers = sheet.run("beyond-eigenfaces", size="23x28").numbers
+    assert numbers["one_against_the_rest"]["roc_area"][2] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("split", "repeats", "splitter"),
+    [
+        ("folds:3", 2, RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=4)),
+        ("random:0.6", 3, StratifiedShuffleSplit(3, train_size=0.6, random_state=4)),
+        ("leave-one-out", 1, LeaveOneOut()),
+    ],
+)
+def test_a_courses_split_has_the_mean_and_spread_of_scikit_learn(
+    tmp_path, split, repeats, splitter
+):
+    faces = load_dataset("orl", size="12x14").subset(np.arange(400) % 10 < 3)
+    np.savez(tmp_path / "faces.npz", images=faces.images, labels=faces.labels)
+    peer = make_pipeline(decomposition.PCA(7, svd_solver="full"), KNeighborsClassifier(1))
+    expected = cross_val_score(peer, faces.matrix, faces.labels, cv=splitter)
+    given = {"split": split, "repeats": repeats, "seed": 4, "kind": "faces", "quick": True}
+    result = sheet.run("eigenfaces", faces=tmp_path / "faces.npz", **given)
+    assert expected.std() > 0 and f"{expected.mean():.1%}" in result.headline
+    assert result.numbers["split"]["ℓ=7"] == pytest.approx(
+        {"mean": expected.mean(), "spread": expected.std(ddof=1)}
+    )

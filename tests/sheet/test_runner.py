@@ -15,6 +15,9 @@ import pytest
 from babel.messages.pofile import read_po
 from matplotlib.text import Text
 from PIL import Image
+from sklearn.datasets import make_swiss_roll
+from sklearn.decomposition import PCA, KernelPCA
+from sklearn.manifold import trustworthiness
 from threadpoolctl import threadpool_limits
 
 import facerec
@@ -120,7 +123,7 @@ def test_each_exercise_is_german_and_fits_a_column(quick_sheet, layout_faults, e
                 header, rows, _ = excerpt(block, 12)
             texts += [*header, *(cell for row in rows for cell, _ in row)]
         texts += [getattr(block, part, "") for part in ("text", "caption", "alt", "spoken")]
-    assert words_of(*texts) & english_words <= {"eigen"}  # a method's name
+    assert words_of(*texts) & english_words == set()
     assert list(filter(DECIMAL_POINT.search, texts)) == []
     assert plain(result.numbers) == plain(quick_sheet("en")[name].numbers)
 
@@ -179,6 +182,15 @@ def test_orl_gives_the_published_accuracies(written, record):
         curve = {row["components"]: float(row["accuracy"]) for row in csv.DictReader(table)}
     assert len(curve) == 199
     assert {count: curve[count] for count in expected} == expected
+
+
+def test_the_flat_and_the_kernel_map_of_the_roll_are_those_of_scikit_learn(record):
+    X = make_swiss_roll(750, random_state=1)[0][:600]
+    kernel = KernelPCA(2, kernel="rbf", gamma=1 / X.var(axis=0).sum())
+    rows = record["results"]["pca-is-linear"]["numbers"]["swiss roll"]
+    for title, peer in {"PCA": PCA(2), "kernel PCA": kernel}.items():
+        expected = trustworthiness(X, peer.fit_transform(X), n_neighbors=10)
+        assert rows[title]["trustworthiness"] == pytest.approx(expected)
 
 
 def test_the_saved_models_work(written, orl, mnist):

@@ -54,7 +54,7 @@ def test_a_check_fails_where_the_labels_are_random(tmp_path, orl):
     labels = np.random.default_rng(0).permutation(orl[0].labels[:50])
     faces = folder_of(tmp_path, orl[0].images[:50], labels)
     result = sheet.run("eigenfaces", faces=faces, quick=True)
-    assert [check.holds for check in result.checks] == [False]
+    assert [check.holds for check in result.checks] == [True, False]
     assert "Does not hold here" in result._repr_html_()
 
 
@@ -108,7 +108,10 @@ def test_listing_and_bad_names(cli):
         sheet.run("eigenface")
 
 
-@pytest.mark.parametrize("settings", [{"sigma": 0}, {"n_components": 0.5}, {"seed": -1}])
+@pytest.mark.parametrize(
+    "settings",
+    [{"sigma": 0}, {"n_components": 0.5}, {"seed": -1}, {"split": "half"}, {"repeats": 3}],
+)
 def test_bad_settings_are_named(settings):
     with pytest.raises(FacerecError, match=next(iter(settings))):
         sheet.run("curse", **settings)
@@ -128,3 +131,17 @@ def test_the_classroom_sees_the_whole_of_a_wide_crop(tmp_path):
     images[:4, :, :10] = images[4:, :, -10:] = np.arange(200, 240, 10)[:, None, None]
     faces = folder_of(tmp_path, images, ["left"] * 4 + ["right"] * 4)
     assert sheet.run("eigenfaces", faces=faces, quick=True).numbers["classroom"]["accuracy"] == 1
+
+
+def test_a_long_name_keeps_its_arrow(tmp_path, orl):
+    faces = folder_of(tmp_path, orl[0].images[:10], ["a" * 100] * 5 + ["b" * 30] * 5)
+    ax = sheet.run("eigenfaces", faces=faces, quick=True).figures["neighbours"].axes[0]
+    assert [text.get_text().count("→") for text in ax.texts] == [1, 1]
+
+
+def test_a_split_divides_the_students_images_in_each_exercise(few_faces, few_digits):
+    given = {"faces": few_faces, "digits": few_digits, "split": "random:2", "repeats": 3}
+    assert sheet.run("eigenfaces", **given).numbers["design_matrix"]["rows"] == 7
+    assert sheet.run("eigendigits", **given).numbers["split"]["divisions"] == 3
+    table = sheet.run("beyond-eigenfaces", size="23x28", **given).tables["split"]
+    assert len(table) == 4 and (table["mean"] > 0.5).all()

@@ -1,7 +1,5 @@
 """A cloud in 3-D: the best plane, a point's foot on it, and R's result."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
@@ -27,29 +25,21 @@ def _read(name: str) -> np.ndarray:
 
 
 def run(context: Context) -> Result:
-    question = tr(
-        "Which plane lies closest to a cloud of points, and where does a point land on it?"
-    )
+    question = tr("Which plane lies closest to a cloud, and where does a point land on it?")
     result = Result("cloud-3d", tr("A cloud in three dimensions"), question)
     cloud = _read("cloud.csv")
     pca = PCA(scale=True).fit(cloud)
     points, scores = (cloud - pca.mean_) / pca.scale_, pca.transform(cloud)
     names = component_names(pca.explained_variance_ratio_, 3)
     _compare_covariances(result, cloud)
-    result.add_text(
-        tr(
-            "Each coordinate is now standardised to mean 0 and variance 1. The first two "
-            "components, w₁ and w₂, span a plane with the normal n. The foot f of a point x on "
-            "the plane follows from n alone, and its coordinates within the plane are its scores "
-            "z₁ and z₂:"
-        )
+    result.explain(
+        "Each coordinate is now standardised to mean 0 and variance 1. The first two components, "
+        "w₁ and w₂, span a plane with the normal n. The foot f of a point x on the plane follows "
+        "from n alone, and its coordinates within the plane are its scores z₁ and z₂:"
     )
     result.add_formula(
         r"n = w_1 \times w_2 \qquad f = x - (n^{\top} x)\,n = z_1 w_1 + z_2 w_2",
-        tr(
-            "n is the cross product of w 1 and w 2. The foot is x minus its part along n, which "
-            "equals z 1 w 1 plus z 2 w 2."
-        ),
+        tr("n is the cross product of w 1 and w 2, and the foot is x minus its part along n"),
     )
     plane = pca.components_[:2]
     normal = np.cross(*plane)
@@ -73,41 +63,31 @@ def run(context: Context) -> Result:
         "first_scores": scores[0, :2],
     }
     result.headline = tr("The PC1–PC2 plane holds {share:.1%} of the variance.", share=share)
-    result.reading.append(
-        tr(
-            "{headline} Point 1 has its foot at ({foot[0]:.4f}, {foot[1]:.4f}, {foot[2]:.4f}), "
-            "with the scores ({scores[0]:.4f}, {scores[1]:.4f}). It lies {distance:.4f} from the "
-            "plane, which is the size of its third score.",
-            headline=result.headline,
-            foot=feet[0],
-            scores=scores[0],
-            distance=np.linalg.norm(points[0] - feet[0]),
-        )
+    result.interpret(
+        "Turn the cloud until you see the plane from its edge. The points lie close to it, because "
+        "x, y and z are correlated, and the thickness that is left is the third component. Point 1 "
+        "has its foot at ({foot[0]:.4f}, {foot[1]:.4f}, {foot[2]:.4f}), with the scores "
+        "({scores[0]:.4f}, {scores[1]:.4f}). It lies {distance:.4f} from the plane, which is the "
+        "size of its third score.",
+        foot=feet[0],
+        scores=scores[0],
+        distance=np.linalg.norm(points[0] - feet[0]),
     )
     return result
 
 
 def _compare_covariances(result: Result, cloud: np.ndarray) -> None:
     estimated, variances = np.cov(cloud.T), np.diag(TRUE_COVARIANCE)
-    result.add_text(
-        tr(
-            "{cloud_count} points were drawn in R from a Gaussian with a known covariance. PCA "
-            "never sees that true covariance, but only its estimate from the points.",
-            cloud_count=len(cloud),
-        )
+    result.explain(
+        "{cloud_count} points were drawn in R from a Gaussian with a known covariance. PCA never "
+        "sees that true covariance, but only its estimate from the points.",
+        cloud_count=len(cloud),
     )
-    columns: dict[str, Any] = {translatable("coordinate"): COORDINATES}
-    for kind, matrix in (
-        (translatable("true"), TRUE_COVARIANCE),
-        (translatable("estimated"), estimated),
-    ):
-        columns |= {
-            translatable("{kind} {name}", kind=kind, name=name): matrix[:, at]
-            for at, name in enumerate(COORDINATES)
-        }
-    result.add_table(
-        "covariance", tr("The true covariance beside the estimated one."), columns, ".2f"
-    )
+    formats = {translatable("coordinate"): ""}
+    for kind in (translatable("true"), translatable("estimated")):
+        formats |= {translatable("{kind} {name}", kind=kind, name=c): ".2f" for c in COORDINATES}
+    rows = list(zip(COORDINATES, *TRUE_COVARIANCE, *estimated, strict=True))
+    result.add_rows("covariance", tr("The true covariance beside its estimate."), formats, rows)
     errors = np.sqrt((np.outer(variances, variances) + TRUE_COVARIANCE**2) / (len(cloud) - 1))
     worst = np.max(np.abs(estimated - TRUE_COVARIANCE) / errors)
     result.add_check(
@@ -146,12 +126,8 @@ def _add_views(
         ax.legend()
         return ax
 
-    alt = tr(
-        "A long cloud with three axes at right angles, a plane, and one point dropped onto it."
-    )
-    caption = tr(
-        "The standardised cloud, its three components, the plane, and the foot of point 1."
-    )
+    alt = tr("A long cloud with three axes at right angles, a plane, and a point dropped onto it.")
+    caption = tr("The standardised cloud, its components, the plane, and the foot of point 1.")
     result.add_figure("cloud", draw, caption, alt)
 
     traces = [
@@ -173,15 +149,8 @@ def _compare_with_r(result: Result, pca: PCA, scores: np.ndarray, names: list[st
 
     def draw() -> Axes:
         ax = blank(3.6)
-        ax.plot(
-            *theirs[:, :2].T,
-            "o",
-            ms=5,
-            mfc="none",
-            mew=0.6,
-            color=VERMILION,
-            label=tr("R's prcomp"),
-        )
+        label = tr("R's prcomp")
+        ax.plot(*theirs[:, :2].T, "o", ms=5, mfc="none", mew=0.6, color=VERMILION, label=label)
         ax.plot(*scores[:, :2].T, ".", ms=2.5, color=BLUE, label="facerec")
         ax.plot(*scores[0, :2], "D", color=BLACK, mfc="white", ms=5, label=tr("point 1"))
         ax.set(xlabel=names[0], ylabel=names[1])

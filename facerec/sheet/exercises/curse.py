@@ -19,25 +19,17 @@ PICTURED = (2, 10, 100, 1000)
 def run(context: Context) -> Result:
     question = tr("What happens to near and far as the dimension grows?")
     result = Result("curse", tr("The curse of dimensionality"), question)
-    result.add_text(
-        tr(
-            "{points} points come from two Gaussian groups in D dimensions, with the means (1, …, "
-            "1) and (−1, …, −1). Each coordinate has the variance σ² = {variance}. A squared "
-            "distance is a sum of D independent terms. It grows like D, and its spread only like "
-            "√D, so the distances d within a group and between the groups settle at two values:",
-            points=POINTS,
-            variance=VARIANCE,
-        )
+    result.explain(
+        "{points} points come from two Gaussian groups in D dimensions, with the means (1, …, 1) "
+        "and (−1, …, −1). Each coordinate has the variance σ² = {variance}. A squared distance is "
+        "a sum of D independent terms. It grows like D, and its spread only like √D. So the "
+        "distances settle at d₁ within a group, and at d₂ between the groups:",
+        points=POINTS,
+        variance=VARIANCE,
     )
-    within_label, between_label = tr("within"), tr("between")
     result.add_formula(
-        rf"d_{{\mathrm{{{within_label}}}}} "
-        r"\approx \sqrt{2\sigma^2 D} \qquad "
-        rf"d_{{\mathrm{{{between_label}}}}} "
-        r"\approx \sqrt{(2\sigma^2 + 4)\,D}",
-        tr(
-            "within a group, the root of 2 sigma squared D; between groups, 4 D more under the root"
-        ),
+        r"d_1 \approx \sqrt{2\sigma^2 D} \qquad d_2 \approx \sqrt{(2\sigma^2 + 4)\,D}",
+        tr("d 1 is the root of 2 sigma squared D, and d 2 has 4 D more under the root"),
     )
     rng, centres = context.rng("curse"), np.repeat([[-1.0], [1.0]], POINTS // 2, axis=0)
     same_group = pdist(centres) == 0
@@ -57,30 +49,20 @@ def run(context: Context) -> Result:
     _add_curves(result, table, ratio)
     result.add_table("distances", tr("Mean distances, measured and expected."), table, ".2f")
 
-    gaps = [
-        within[-1] / table["within, expected"][-1],
-        between[-1] / table["between, expected"][-1],
-    ]
-    worst = max(np.abs(gap - 1).max() for gap in gaps)
+    measured = {"within, expected": within[-1], "between, expected": between[-1]}
+    worst = max(np.abs(each / table[name][-1] - 1).max() for name, each in measured.items())
     change = {"first": ratio[0], "fewest": DIMENSIONS[0], "last": ratio[-1], "most": DIMENSIONS[-1]}
     result.numbers = {"dimensions": DIMENSIONS, "farthest_over_nearest": ratio}
     result.numbers |= {"within": table["within"], "between": table["between"]}
     result.add_check(
         tr("Distances concentrate at the two values."),
-        tr(
-            "At D={dimension:,} every one is within {worst:.1%} of its value.",
-            dimension=DIMENSIONS[-1],
-            worst=worst,
-        ),
+        tr("In the most dimensions, every one is within {worst:.1%} of its value.", worst=worst),
         worst < 0.05,
         tr("They must be within 5%."),
     )
     result.add_check(
         tr("Inside a group, near and far become alike."),
-        tr(
-            "Farthest ÷ nearest is {first:.1f} in {fewest} dimensions, and {last:.2f} in {most:,}.",
-            **change,
-        ),
+        tr("Farthest ÷ nearest falls from {first:.1f} to {last:.2f}.", **change),
         ratio[-1] < 1.1 < ratio[0],
         tr("The ratio must fall below 1.1."),
     )
@@ -89,13 +71,12 @@ def run(context: Context) -> Result:
         "dimensions, and {last:.2f} in {most:,}.",
         **change,
     )
-    result.reading.append(
-        tr(
-            "{headline} The groups stay apart, because every dimension separates them. Inside a "
-            "group the dimensions are only noise, and the nearest neighbour is hardly nearer than "
-            "any other point. That is the case for dropping dimensions that carry no signal.",
-            headline=result.headline,
-        )
+    result.interpret(
+        "In the histograms, watch the two humps narrow as D grows. The groups stay apart, because "
+        "every dimension separates them. Inside a group the dimensions are only noise, and so much "
+        "of it adds up to nearly the same distance for every pair. The nearest neighbour is then "
+        "hardly nearer than any other point, which is why dimensions without signal are worth "
+        "dropping."
     )
     return result
 
@@ -110,11 +91,8 @@ def _add_histograms(result: Result, within: np.ndarray, between: np.ndarray) -> 
                 translatable("between the groups"): between[at],
             }
             histograms(groups, np.linspace(0, 1.05 * between[at].max(), 40), ax=ax)
-            ax.set(
-                title=tr("D = {dimension:,}", dimension=dimension),
-                xlabel=tr("distance"),
-                ylabel=tr("pairs"),
-            )
+            ax.set(title=tr("D = {dimension:,}", dimension=dimension), xlabel=tr("distance"))
+        axes[0].set_ylabel(tr("pairs"))
         return figure
 
     result.add_figure(
@@ -142,8 +120,5 @@ def _add_curves(result: Result, table: dict[str, np.ndarray], ratio: np.ndarray)
         "growth",
         draw,
         tr("Distances grow with the dimension, while the contrast inside a group fades."),
-        tr(
-            "Two rising straight lines, and a curve that falls to {last_ratio:.2f}.",
-            last_ratio=ratio[-1],
-        ),
+        tr("Two rising straight lines, and a curve that falls towards 1."),
     )

@@ -8,13 +8,20 @@ from facerec.recognition.evaluation import Evaluation, majority_baseline
 from facerec.recognition.recognizer import Recognizer
 from facerec.report.result import Result
 from facerec.report.sections import add_accuracy_curve, add_confusions
-from facerec.sheet.common import add_components, add_reconstructions, capped, commonest_mistake
+from facerec.sheet.common import (
+    add_components,
+    add_divisions,
+    add_pairs,
+    add_reconstructions,
+    capped,
+    commonest_mistake,
+)
 from facerec.sheet.context import Context, SplitData
 from facerec.subspace.neighbors.search import nearest
 from facerec.subspace.pca.rank import count_for_fraction
 from facerec.translation import tr, translatable
 
-COMPONENTS, EIGENDIGITS, WORST = 50, 13, 16
+COMPONENTS, EIGENDIGITS, WORST = 50, 13, 18
 MARKS = (0.8, 0.9, 0.95, 0.99)
 
 
@@ -26,18 +33,18 @@ def run(context: Context) -> Result:
     result.add_text(data.description)
     _variance(result, data)
     _recognition(result, data, chosen)
-    result.models["eigendigits"] = Recognizer(n_components=chosen).fit(data.train)
+    if context.settings.split:
+        add_divisions(result, context, context.all_digits, capped((10, 50, 150, chosen), data.rank))
+    result.models["eigendigits"] = Recognizer(method="eigen", n_components=chosen).fit(data.train)
     return result
 
 
 def _variance(result: Result, data: SplitData) -> None:
     pca, shares = data.pca, data.pca.explained_variance_ratio_
     add_components(result, pca, data.shape, EIGENDIGITS)
-    result.add_text(
-        tr(
-            "Each eigenvalue λ is the variance along its component. The fraction of variance "
-            "explained (FVE) by the first ℓ of all D components is therefore:"
-        )
+    result.explain(
+        "Each eigenvalue λ is the variance along its component. The fraction of variance explained "
+        "(FVE) by the first ℓ of all D components is therefore:"
     )
     result.add_formula(
         r"\mathrm{FVE}(\ell) = "
@@ -49,25 +56,16 @@ def _variance(result: Result, data: SplitData) -> None:
         "variance",
         lambda: figures.cumulative_variance(shares, MARKS, ax=blank()),
         tr("The variance explained by the first ℓ of the {rank} components.", rank=data.rank),
-        tr(
-            "A curve that reaches 80% at ℓ={needed_80} and 99% at ℓ={needed_99}.",
-            needed_80=needed[0.8],
-            needed_99=needed[0.99],
-        ),
+        tr("A curve that rises steeply, and then creeps up to 100%."),
     )
     columns = {translatable("variance"): MARKS, translatable("components"): list(needed.values())}
     result.add_table("variance", tr("The components that each share needs."), columns, ".0%")
-    add_reconstructions(result, data, (1, 2, 5, 10, 20, 50, 100, 150, 300), examples=6)
+    add_reconstructions(result, data, (1, 2, 5, 10, 20, 50, 150), examples=3)
     result.numbers["components_for_variance"] = needed
-    result.reading.append(
-        tr(
-            "Of {pixels} pixels, {needed_80} components keep 80% of the variance and {needed_95} "
-            "keep 95%. The step to 99% takes another {more}.",
-            pixels=pca.n_features_in_,
-            needed_80=needed[0.8],
-            needed_95=needed[0.95],
-            more=needed[0.99] - needed[0.95],
-        )
+    result.interpret(
+        "The curve of the variance rises steeply and then flattens, so the last few percent cost "
+        "the most components. The first components draw whole strokes, and the later ones only "
+        "sharpen their edges, as the rebuilt digits show."
     )
 
 
@@ -78,11 +76,8 @@ def _recognition(result: Result, data: SplitData, chosen: int) -> None:
     baseline = majority_baseline(train.labels, test.labels)
 
     result.add_heading(tr("Recognition by the nearest neighbour"))
-    add_accuracy_curve(
-        result,
-        accuracy,
-        {translatable("raw pixels"): on_pixels, translatable("majority class"): baseline},
-    )
+    levels = {translatable("raw pixels"): on_pixels, translatable("majority baseline"): baseline}
+    add_accuracy_curve(result, accuracy, levels)
     counts = capped((10, 50, 150, chosen), data.rank)
     errors = {translatable("pixels"): 1 - on_pixels} | {
         f"ℓ={count}": 1 - accuracy[count - 1] for count in counts
@@ -90,9 +85,7 @@ def _recognition(result: Result, data: SplitData, chosen: int) -> None:
     columns = {translatable("features"): list(errors), translatable("error"): list(errors.values())}
     result.add_table("errors", tr("The error on the test digits."), columns, ".2%")
 
-    result.add_text(
-        tr("The rest of this section looks at the mistakes at ℓ={chosen}.", chosen=chosen)
-    )
+    result.explain("The rest of this section looks at the mistakes at ℓ={chosen}.", chosen=chosen)
     gallery, queries = gallery[:, :chosen], queries[:, :chosen]
     distances, found = (part[:, 0] for part in nearest(gallery, queries))
     evaluation = Evaluation(test.labels, train.labels[found])
@@ -100,31 +93,26 @@ def _recognition(result: Result, data: SplitData, chosen: int) -> None:
     if len(wrong := np.flatnonzero(~evaluation.right)):
         to_own = _distance_to_own_label(gallery, train.labels, queries[wrong], test.labels[wrong])
         worst = wrong[np.argsort(distances[wrong] / (to_own + 1e-9), kind="stable")[:WORST]]
-        _add_mistakes(result, data, worst, found[worst])
+        caption = tr(
+            "The worst mistakes: a test digit (left) whose nearest training digit (right) is far "
+            "closer than any with the true label."
+        )
+        add_pairs(result, "mistakes", test.subset(worst), train.subset(found[worst]), caption)
 
     error, pixels = 1 - evaluation.accuracy, train.matrix.shape[1]
-    best = int(accuracy.argmax()) + 1
     result.numbers |= {
         "error": {count: 1 - accuracy[count - 1] for count in counts},
         "error_on_pixels": 1 - on_pixels,
         "majority_baseline": baseline,
     }
+    high = evaluation.interval[1]
     result.add_check(
         tr(
-            "ℓ={chosen} recognises as well as all {pixels} pixels, within sampling error.",
-            chosen=chosen,
-            pixels=pixels,
+            "ℓ={chosen} recognises as well as all the pixels, within sampling error.", chosen=chosen
         ),
-        tr(
-            "The accuracy is {accuracy:.2%}, and its 95% confidence interval ends at {high:.2%}.",
-            accuracy=evaluation.accuracy,
-            high=evaluation.interval[1],
-        ),
-        evaluation.interval[1] >= on_pixels,
-        tr(
-            "The interval must reach the accuracy on pixels, which is {on_pixels:.2%}.",
-            on_pixels=on_pixels,
-        ),
+        tr("The 95% confidence interval of its accuracy ends at {high:.2%}.", high=high),
+        high >= on_pixels,
+        tr("It must reach the accuracy on pixels, {on_pixels:.2%}.", on_pixels=on_pixels),
     )
     result.headline = tr(
         "The error is {error:.2%} at ℓ={chosen}, and {pixel_error:.2%} on {pixels} pixels.",
@@ -134,11 +122,11 @@ def _recognition(result: Result, data: SplitData, chosen: int) -> None:
         pixels=pixels,
     )
     reading = tr(
-        "{headline} The curve is highest at ℓ={best}, with an error of {lowest_error:.2%}; that ℓ "
-        "was read off the test digits, so it is no fair choice for a model.",
-        headline=result.headline,
-        best=best,
-        lowest_error=1 - accuracy.max(),
+        "In the close-up of the accuracy, compare the curve with the line for raw pixels. With all "
+        "the components, PCA only turns the axes, so the curve must end at that line. It can pass "
+        "it earlier, because the dropped components mostly hold the accidents of each stroke. Its "
+        "peak at ℓ={best} was read off the test digits, so that is no fair choice for a model.",
+        best=accuracy.argmax() + 1,
     )
     result.reading.append(reading + commonest_mistake(evaluation))
 
@@ -151,23 +139,3 @@ def _distance_to_own_label(
         own = labels == label
         distances[own] = nearest(gallery[gallery_labels == label], queries[own])[0][:, 0]
     return distances
-
-
-def _add_mistakes(
-    result: Result, data: SplitData, tests: np.ndarray, neighbors: np.ndarray
-) -> None:
-    pairs = np.concatenate([data.test.images[tests], data.train.images[neighbors]], axis=2)
-    labels = zip(data.test.labels[tests], data.train.labels[neighbors], strict=True)
-    captions = [f"{truth} → {guess}" for truth, guess in labels]
-    result.add_figure(
-        "mistakes",
-        lambda: figures.image_grid(pairs, captions, columns=8, white=255, ax=blank()),
-        tr(
-            "The worst mistakes: a test digit (left) whose nearest training digit (right) is far "
-            "closer than any with the true label."
-        ),
-        tr(
-            "{pair_count} pairs of digits that look alike and have different labels.",
-            pair_count=len(pairs),
-        ),
-    )

@@ -10,18 +10,27 @@ from facerec import figures
 from facerec.data.dataset import Dataset
 from facerec.figures.canvas import blank, panels
 from facerec.figures.maps import add_colour_bar
+from facerec.figures.style import BLACK
 from facerec.progress import track
 from facerec.recognition.evaluation import Evaluation, majority_baseline
 from facerec.recognition.recognizer import Recognizer
 from facerec.report.result import Result
 from facerec.report.sections import add_accuracy_curve, add_confusions
-from facerec.sheet.common import add_components, add_reconstructions, capped, commonest_mistake
+from facerec.sheet.common import (
+    add_components,
+    add_divisions,
+    add_pairs,
+    add_reconstructions,
+    capped,
+    check_equal,
+    commonest_mistake,
+)
 from facerec.sheet.context import Context, SplitData
 from facerec.subspace.duplicates import fingerprints, first_copies
 from facerec.subspace.neighbors.search import nearest
 from facerec.subspace.pca.estimator import fit_up_to
 from facerec.subspace.pca.rank import count_for_fraction
-from facerec.translation import tr, translatable
+from facerec.translation import tr, translatable, translated
 
 CLASSROOM_SIDE, CLASSROOM_COMPONENTS = 32, 7
 HOLD_OUTS, QUICK_HOLD_OUTS = 50, 10
@@ -37,25 +46,27 @@ def run(context: Context) -> Result:
     result.add_text(data.description)
     _design_matrix(result, data)
     _components(result, data)
+    _reconstruction_errors(result, data)
     _classroom(result, context)
     _standard_split(result, data, chosen)
-    result.models["eigenfaces"] = Recognizer(n_components=chosen).fit(data.train)
+    if context.settings.split:
+        add_divisions(result, context, context.all_faces, capped((7, 50, 150, chosen), data.rank))
+    result.models["eigenfaces"] = Recognizer(method="eigen", n_components=chosen).fit(data.train)
     return result
 
 
 def _design_matrix(result: Result, data: SplitData) -> None:
     count, pixels = data.train.matrix.shape
-    result.add_text(
-        tr(
-            "Each training photo, read row by row, is one row of the design matrix X, which is "
-            "{count:,} × {pixels:,}. With the mean face μ taken away, its rank is {rank:,}. The "
-            "eigenfaces w are the eigenvectors of its covariance matrix S, and λ are their "
-            "eigenvalues. The first ℓ eigenfaces are the rows of W, which encodes a face x as "
-            "scores z and decodes them again.",
-            count=count,
-            pixels=pixels,
-            rank=data.rank,
-        )
+    result.explain(
+        "Each training photo, read row by row, is one row of the design matrix X, which is "
+        "{count:,} × {pixels:,}. With the mean face μ taken away, its rank is {rank:,}. The "
+        "eigenfaces w are the eigenvectors of its covariance matrix S, numbered k = 1, 2, … by "
+        "falling eigenvalue λ. We keep the first ℓ of them as the rows of W. That matrix encodes a "
+        "face x as ℓ scores z. Its transpose Wᵀ decodes them into the rebuilt face, which is "
+        "written x with a hat.",
+        count=count,
+        pixels=pixels,
+        rank=data.rank,
     )
     result.add_formula(
         r"S\,w_k = \lambda_k w_k \qquad z = W(x - \mu) \qquad \hat{x} = \mu + W^{\top} z",
@@ -74,11 +85,7 @@ def _design_matrix(result: Result, data: SplitData) -> None:
         "design-matrix",
         draw,
         tr("The design matrix. Neighbouring rows that hold similar photos show as a band."),
-        tr(
-            "A grey rectangle of {count} rows and {pixels} columns, with horizontal bands.",
-            count=count,
-            pixels=pixels,
-        ),
+        tr("A wide grey rectangle with horizontal bands."),
     )
     result.numbers["design_matrix"] = {"rows": count, "columns": pixels, "rank": data.rank}
 
@@ -86,8 +93,7 @@ def _design_matrix(result: Result, data: SplitData) -> None:
 def _components(result: Result, data: SplitData) -> None:
     pca = data.pca
     values, shares = pca.explained_variance_[:EIGENVALUES], pca.explained_variance_ratio_
-    shown = min(EIGENFACES, data.rank)
-    add_components(result, pca, data.shape, shown)
+    add_components(result, pca, data.shape, EIGENFACES)
 
     def draw() -> Figure:
         figure, (left, right) = panels(2)
@@ -98,33 +104,65 @@ def _components(result: Result, data: SplitData) -> None:
     result.add_figure(
         "eigenvalues",
         draw,
-        tr(
-            "The first {value_count} eigenvalues, on a linear and on a logarithmic scale.",
-            value_count=len(values),
-        ),
-        tr(
-            "Two falling curves, from {first_value:,.0f} to {last_value:,.0f}.",
-            first_value=values[0],
-            last_value=values[-1],
-        ),
+        tr("The first eigenvalues, on a linear and on a logarithmic scale."),
+        tr("Two curves that fall steeply at first."),
     )
-    numbers = np.arange(1, len(values) + 1)
-    columns = {
-        translatable("component"): numbers,
-        translatable("eigenvalue"): values,
-        "share": shares[: len(values)],
-    }
-    result.add_table("eigenvalues", "", columns, shown=0)
-    add_reconstructions(result, data, (1, 3, 7, 15, 30, 50, 100, 150), examples=4)
+    columns = {"component": np.arange(len(values)) + 1, "eigenvalue": values}
+    result.add_table("eigenvalues", "", columns | {"share": shares[: len(values)]}, shown=0)
+    add_reconstructions(result, data, (1, 3, 7, 15, 30, 50, 100), examples=2)
     needed = count_for_fraction(shares, 0.9)
-    result.reading.append(
-        tr(
-            "The first eigenface explains {first_share:.0%} of the variance of the {pixels:,} "
-            "pixels, and it takes ℓ={needed} to explain 90%.",
-            first_share=shares[0],
-            pixels=pca.n_features_in_,
-            needed=needed,
-        )
+    result.interpret(
+        "The first eigenfaces are smooth, and the later ones show finer detail. Light, hair and "
+        "background change many pixels at once, so they carry the most variance: the first "
+        "eigenface explains {first_share:.0%} of it. The eigenvalues then fall slowly, and it "
+        "takes ℓ={needed} to explain 90%.",
+        first_share=shares[0],
+        needed=needed,
+    )
+
+
+def _reconstruction_errors(result: Result, data: SplitData) -> None:
+    result.explain(
+        "The mean squared error (MSE) is the squared difference of grey levels between a photo and "
+        "its rebuilt copy, averaged over all pixels and photos. For the N training photos of D "
+        "pixels, it follows from the sum of the dropped eigenvalues. The factor before the sum "
+        "turns a variance, which divides by N − 1, into a mean per pixel:"
+    )
+    result.add_formula(
+        r"\mathrm{MSE} = \frac{N - 1}{N D} \sum_{k > \ell} \lambda_k",
+        tr("the MSE is N minus 1 over N D, times the sum of the dropped eigenvalues"),
+    )
+    counts = capped((1, 3, 7, 15, 30, 50, 75, 100, 125, 150, 175, 200), data.rank)
+    training, test = (data.mean_squared_errors(s.matrix, counts) for s in (data.train, data.test))
+    factor, values = (len(data.train) - 1) / data.train.matrix.size, data.pca.explained_variance_
+    predicted = factor * np.array([values[count:].sum() for count in counts])
+    measured = {translatable("training photos"): training, translatable("test photos"): test}
+    by_formula = translatable("from the dropped eigenvalues")
+
+    def draw() -> Axes:
+        ax = figures.curves(counts, measured, ylabel=tr("MSE per pixel"), ax=blank())
+        ax.plot(counts, predicted, "o", ms=9, mfc="none", color=BLACK, label=translated(by_formula))
+        ax.set_ylim(bottom=-0.04 * test.max())
+        ax.legend()
+        return ax
+
+    result.add_figure(
+        "errors",
+        draw,
+        tr("The error of the rebuilt photos, measured, and as the formula predicts it."),
+        tr("Two falling curves, of which the lower one runs through a row of rings."),
+    )
+    result.add_table("errors", "", {"ℓ": counts, **measured, by_formula: predicted}, shown=0)
+    result.numbers["mse"] = {"components": counts, "training": training, "test": test}
+    check_equal(
+        result,
+        tr("The dropped eigenvalues give the training error, relative to the total variance."),
+        np.abs(training - predicted).max() / (factor * values.sum()),
+    )
+    result.interpret(
+        "In the figure of the errors, the training curve falls towards zero and the test curve "
+        "levels off. The eigenfaces are sums of the training photos, so enough of them rebuild "
+        "those exactly. A new photo also has a part outside their span, which no ℓ brings back."
     )
 
 
@@ -147,7 +185,7 @@ def _classroom(result: Result, context: Context) -> None:
     result.add_heading(tr("The classroom protocol"))
     hold_outs = [_hold_out_one_each(faces, rng) for _ in range(repeats)]
     if not hold_outs[0].any():
-        result.add_text(tr("It cannot be run: nobody has two photos of which one has no copy."))
+        result.explain("It cannot be run: nobody has two photos of which one has no copy.")
         return
 
     accuracies, baselines, shown = [], [], None
@@ -164,43 +202,32 @@ def _classroom(result: Result, context: Context) -> None:
     low, high = np.quantile(accuracies, [0.025, 0.975])
 
     width, height = faces.preparation.size
-    result.add_text(
-        tr(
-            "The photos are scaled to {width}×{height} pixels, one photo a person is held out, "
-            "and PCA with ℓ={count} is fitted on the rest. A held-out photo gets the name of the "
-            "training photo whose scores are nearest.",
-            width=width,
-            height=height,
-            count=count,
-        )
+    result.explain(
+        "The photos are scaled to {width}×{height} pixels, one photo a person is held out, and PCA "
+        "with ℓ={count} is fitted on the rest. Training photo number i has a name y and scores of "
+        "its own. Of all these, i* is the one whose scores lie at the least distance ‖·‖ from the "
+        "scores z of a held-out photo. Its name is the answer ŷ.",
+        width=width,
+        height=height,
+        count=count,
     )
     result.add_formula(
         r"\hat{y} = y_{\,i^*} \qquad i^* = \arg\min_i\, \Vert z - z_i \Vert",
         tr("the answer is the label of the training photo i whose scores are nearest to z"),
     )
     _add_pairs(result, "neighbours", *map(faces.subset, shown))
-    result.add_table(
-        "classroom",
-        tr(
-            "One hold-out tests only {tested:,} photos, so it is repeated {repeats} times, each "
-            "time with other photos and a new PCA. The range holds the middle 95% of these "
-            "{repeats} accuracies. It shows how much a single hold-out depends on luck, and is no "
-            "confidence interval for their mean.",
-            tested=hold_outs[0].sum(),
-            repeats=repeats,
-        ),
-        {
-            translatable("hold-outs"): [
-                translatable("the first"),
-                translatable("mean of {repeats}", repeats=repeats),
-            ],
-            translatable("accuracy"): [accuracies[0], mean],
-            translatable("interval from"): [math.nan, low],
-            translatable("to"): [math.nan, high],
-            translatable("majority baseline"): [baselines[0], baseline],
-        },
-        ".1%",
+    caption = tr(
+        "The hold-out is repeated, each time with other photos and a new PCA. The range holds the "
+        "middle 95% of the accuracies, and shows how much a single hold-out depends on luck."
     )
+    columns = {
+        translatable("hold-outs"): [1, repeats],
+        translatable("accuracy"): [accuracies[0], mean],
+        translatable("interval from"): [math.nan, low],
+        translatable("to"): [math.nan, high],
+        translatable("majority baseline"): [baselines[0], baseline],
+    }
+    result.add_table("classroom", caption, columns, ".1%")
     result.numbers["classroom"] = {
         "n_components": count,
         "size": [width, height],
@@ -210,51 +237,24 @@ def _classroom(result: Result, context: Context) -> None:
         "interval": [low, high],
         "majority_baseline": baseline,
     }
-    result.reading.append(
-        tr(
-            "In the classroom protocol, ℓ={count} names on average {mean:.1%} of the held-out "
-            "photos correctly, against {baseline:.1%} for always answering the commonest name. "
-            "The worst of the {repeats} hold-outs gives {worst:.1%}, and the best {best:.1%}.",
-            count=count,
-            mean=mean,
-            baseline=baseline,
-            repeats=repeats,
-            worst=min(accuracies),
-            best=max(accuracies),
-        )
-    )
 
 
 def _add_pairs(result: Result, name: str, tests: Dataset, neighbors: Dataset) -> None:
     """The mistakes, and then a few right answers."""
     right = tests.labels == neighbors.labels
-    wrong_shown = _evenly_spaced(np.flatnonzero(~right), MISTAKES_SHOWN)
-    right_shown = _evenly_spaced(np.flatnonzero(right), RIGHT_SHOWN)
-    shown = np.concatenate([wrong_shown, right_shown])
-    pairs = np.concatenate([tests.images[shown], neighbors.images[shown]], axis=2)
-    captions = [f"{tests.labels[row]} →\xa0{neighbors.labels[row]}" for row in shown]
-    result.add_figure(
-        name,
-        lambda: figures.image_grid(
-            pairs, captions, columns=6, right=right[shown], white=255, ax=blank()
-        ),
-        tr(
-            "Test photos, each with its nearest training photo on its right. Wrong answers shown: "
-            "{wrong_shown} of {wrong:,}. Right answers shown: {right_shown} of {right:,}.",
-            wrong_shown=len(wrong_shown),
-            wrong=np.sum(~right),
-            right_shown=len(right_shown),
-            right=right.sum(),
-        ),
-        tr(
-            "{pair_count} pairs of faces, of which {right_shown} are marked right.",
-            pair_count=len(pairs),
-            right_shown=len(right_shown),
-        ),
+    shown = [*_evenly_spaced(~right, MISTAKES_SHOWN), *_evenly_spaced(right, RIGHT_SHOWN)]
+    caption = tr(
+        "Test photos, each with its nearest training photo on its right. Of {count:,} answers, "
+        "{wrong:,} are wrong. Up to {most} of those come first.",
+        count=len(right),
+        wrong=np.sum(~right),
+        most=MISTAKES_SHOWN,
     )
+    add_pairs(result, name, tests.subset(shown), neighbors.subset(shown), caption)
 
 
-def _evenly_spaced(rows: np.ndarray, most: int) -> np.ndarray:
+def _evenly_spaced(mask: np.ndarray, most: int) -> np.ndarray:
+    rows = np.flatnonzero(mask)
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).round().astype(int)]
 
 
@@ -264,18 +264,13 @@ def _standard_split(result: Result, data: SplitData, chosen: int) -> None:
     baseline = majority_baseline(train.labels, test.labels)
 
     result.add_heading(tr("Accuracy against ℓ on the test photos"))
-    add_accuracy_curve(result, accuracy, {translatable("majority class"): baseline})
+    result.explain("The majority baseline is the accuracy of always answering the commonest name.")
+    add_accuracy_curve(result, accuracy, {translatable("majority baseline"): baseline})
     counts = capped((7, 50, 150, chosen), data.rank)
     at_counts = accuracy[np.subtract(counts, 1)]
-    columns = {
-        "ℓ": counts,
-        translatable("accuracy"): at_counts,
-        translatable("majority baseline"): [baseline] * len(counts),
-    }
+    columns = {"ℓ": counts, translatable("accuracy"): at_counts}
     result.add_table("standard-split", tr("Some points of that curve."), columns, ".1%")
-    result.add_text(
-        tr("The rest of this section looks at the answers at ℓ={chosen}.", chosen=chosen)
-    )
+    result.explain("The rest of this section looks at the answers at ℓ={chosen}.", chosen=chosen)
     found = nearest(gallery[:, :chosen], queries[:, :chosen])[1][:, 0]
     evaluation = Evaluation(test.labels, train.labels[found])
     _add_pairs(result, "standard-neighbours", test, train.subset(found))
@@ -289,19 +284,9 @@ def _standard_split(result: Result, data: SplitData, chosen: int) -> None:
     }
     result.add_check(
         tr("The scores tell people apart better than the majority baseline does."),
-        tr(
-            "At ℓ={chosen} the accuracy is {accuracy:.1%}, with a 95% confidence interval from "
-            "{low:.1%} to {high:.1%}.",
-            chosen=chosen,
-            accuracy=evaluation.accuracy,
-            low=low,
-            high=high,
-        ),
+        tr("The 95% confidence interval is {low:.1%} to {high:.1%}.", low=low, high=high),
         low > baseline,
-        tr(
-            "The whole interval must lie above the baseline, which is {baseline:.1%}.",
-            baseline=baseline,
-        ),
+        tr("It must lie above {baseline:.1%}.", baseline=baseline),
     )
     result.headline = tr(
         "ℓ={chosen} names {accuracy:.1%} of the test photos of {name} correctly; the majority "
@@ -312,12 +297,11 @@ def _standard_split(result: Result, data: SplitData, chosen: int) -> None:
         baseline=baseline,
     )
     reading = tr(
-        "On the {test_count:,} test photos the accuracy is {accuracy:.1%} at ℓ={chosen}. It first "
-        "comes within two percentage points of its highest value, {highest_accuracy:.1%}, at "
-        "ℓ={enough}.",
-        test_count=len(test),
-        accuracy=evaluation.accuracy,
-        chosen=chosen,
+        "Look for where the accuracy curve flattens. It comes within two percentage points of its "
+        "highest value, {highest_accuracy:.1%}, at ℓ={enough}. Later components have small "
+        "variances, so they hardly change which photo is nearest. In the pairs that are marked "
+        "wrong, compare pose and light: the distance between scores responds to those as much as "
+        "to the person.",
         highest_accuracy=accuracy.max(),
         enough=enough,
     )

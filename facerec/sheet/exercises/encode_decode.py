@@ -3,19 +3,20 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from facerec.figures.canvas import blank, panels
-from facerec.figures.style import BLACK, BLUE, GREY, VERMILION
+from facerec import figures
+from facerec.figures.canvas import panels
+from facerec.figures.style import BLACK, BLUE
 from facerec.report.result import Result
-from facerec.sheet.common import check_equal
+from facerec.sheet.common import check_equal, draw_projection
 from facerec.sheet.context import Context
 from facerec.subspace.pca.estimator import PCA
-from facerec.translation import tr, translatable, translated
+from facerec.translation import tr, translatable
 
 POINTS = np.array([[2.0, 1], [1, 2], [-1, -2], [-2, -1]])
-SAMPLE, COMPONENTS, RIVALS, NUDGE = 5000, 20, 100, 0.2
+SAMPLE, COMPONENTS = 5000, 20
+MOST_DRAWN, NUDGE = 100, 10  # the largest ℓ in the figure, and a small turn in degrees
 # The report prints this program, and checks it by running it.
 PROGRAM = f"""\
 import numpy as np
@@ -36,26 +37,20 @@ def psi(z):  # {{decoder}}
 def run(context: Context) -> Result:
     question = tr("What is lost when a point is encoded in ℓ numbers and decoded again?")
     result = Result("encode-decode", tr("Encode and decode"), question)
-    result.add_text(
-        tr(
-            "Take N points x with the mean μ and the covariance matrix S. The eigenvectors of S "
-            "are the components w, and its eigenvalues λ are the variances along them. The first "
-            "ℓ components are the rows of W. The encoder φ turns a point into ℓ scores z, and the "
-            "decoder ψ turns those back into a point. What is lost is the sum of the dropped "
-            "eigenvalues:"
-        )
+    result.explain(
+        "Take N points x with the mean μ and the covariance matrix S. The eigenvectors of S are "
+        "the components w, and its eigenvalues λ are the variances along them. The first ℓ "
+        "components are the rows of W. The encoder φ turns a point into ℓ scores z, and the "
+        "decoder ψ turns those back into a point, which is written x with a hat. The "
+        "reconstruction error E is the squared distance between the two, averaged over the points "
+        "n. It equals the sum of the eigenvalues whose number k is above ℓ:"
     )
     result.add_formula(
         r"z = \varphi(x) = W(x - \mu) \qquad \hat{x} = \psi(z) = \mu + W^{\top} z \qquad "
-        r"\frac{1}{N} \sum_n \Vert x_n - \hat{x}_n \Vert^2 = \sum_{k > \ell} \lambda_k",
-        tr(
-            "encode with W, decode with W transposed; the mean squared error is the sum of the "
-            "dropped eigenvalues"
-        ),
+        r"E = \frac{1}{N} \sum_n \Vert x_n - \hat{x}_n \Vert^2 = \sum_{k > \ell} \lambda_k",
+        tr("encode with W, decode with W transposed; E is the sum of the dropped eigenvalues"),
     )
-    result.add_text(
-        tr("Variances are divided by N here, so that they match the mean squared error.")
-    )
+    result.explain("Variances are divided by N here, so that they match the reconstruction error.")
     _four_points(result)
     _in_code(result)
     _real_data(result, context)
@@ -81,34 +76,22 @@ def _four_points(result: Result) -> None:
     share = pca.explained_variance_ratio_[0]
 
     result.add_heading(tr("Four points, step by step"))
-    steps = {
-        translatable("1. Centre"): translatable(
-            "The mean is {mean}, so the points stay as they are.", mean=_pair(pca.mean_)
+    facts = {"values": values, "total": values.sum(), "share": share, "mean": _pair(pca.mean_)}
+    facts |= {"S": list(map(_pair, covariance)), "w": list(map(_pair, pca.components_))}
+    steps = [
+        translatable("The mean is {mean}, so centring leaves the points as they are.", **facts),
+        translatable("S has the rows {S[0]} and {S[1]}.", **facts),
+        translatable(
+            "det(S − λI) = 0 gives λ₁ = {values[0]:.3g} and λ₂ = {values[1]:.3g}.", **facts
         ),
-        translatable("2. Covariance"): translatable(
-            "S has the rows {first_row} and {second_row}.",
-            first_row=_pair(covariance[0]),
-            second_row=_pair(covariance[1]),
+        translatable("The eigenvectors are w₁ = {w[0]} and w₂ = {w[1]}.", **facts),
+        translatable(
+            "Keeping ℓ=1 explains {values[0]:.3g} of {total:.3g}, or {share:.0%}.", **facts
         ),
-        translatable("3. Eigenvalues"): translatable(
-            "det(S − λI) = 0 gives λ₁ = {first_value:.3g} and λ₂ = {second_value:.3g}.",
-            first_value=values[0],
-            second_value=values[1],
-        ),
-        translatable("4. Eigenvectors"): translatable(
-            "w₁ = {first_component} and w₂ = {second_component}.",
-            first_component=_pair(pca.components_[0]),
-            second_component=_pair(pca.components_[1]),
-        ),
-        translatable("5. Keep ℓ=1"): translatable(
-            "That explains {first_value:.3g} of {total:.3g}, or {share:.0%}.",
-            first_value=values[0],
-            total=values.sum(),
-            share=share,
-        ),
-    }
-    columns = {translatable("step"): list(steps), translatable("result"): list(steps.values())}
-    result.add_table("steps", tr("Fitting."), columns)
+    ]
+    caption = tr("Fitting. Here det is the determinant, and I is the identity matrix.")
+    formats = {translatable("step"): "", translatable("result"): ""}
+    result.add_rows("steps", caption, formats, list(enumerate(steps, 1)))
     points = {
         "x": list(map(_pair, POINTS)),
         "z = w₁ᵀx": scores[:, 0],
@@ -122,24 +105,9 @@ def _four_points(result: Result) -> None:
         figure, axes = panels(2, height=2.7, narrowest=1.5, sharey=True)
         views = [("PC1", decoded, error), ("x₁", one_coordinate, plain_error)]
         for ax, (name, feet, loss) in zip(axes, views, strict=True):
-            ax.axline((0, 0), tuple(feet[0]), color=BLACK, lw=1, label=tr("the line that is kept"))
-            ax.plot(
-                *np.transpose([POINTS, feet], (2, 0, 1)),
-                color=GREY,
-                ls="--",
-                lw=1,
-                label=tr("error"),
+            draw_projection(
+                ax, POINTS, feet, tr("Keeping {name}: error {loss:.3g}", name=name, loss=loss)
             )
-            ax.plot(*POINTS.T, "o", color=BLUE, ms=6, label=tr("point"))
-            ax.plot(*feet.T, "s", color=VERMILION, ms=5, label=tr("decoded"))
-            ax.set(
-                title=tr("Keeping {name}: error {loss:.3g}", name=name, loss=loss),
-                xlabel="x₁",
-                aspect="equal",
-            )
-            ax.set(xlim=(-2.6, 2.6), ylim=(-2.6, 2.6))
-            ax.legend()
-        axes[0].set_ylabel("x₂")
         return figure
 
     result.add_figure(
@@ -161,14 +129,18 @@ def _four_points(result: Result) -> None:
         error=error,
         plain_error=plain_error,
     )
-    result.reading.append(result.headline)
+    result.interpret(
+        "In the first figure, compare the dashed lines of the two panels. Both encode a point in "
+        "one number. PC1 runs along the points, so little is left over, while x₁ ignores that the "
+        "two coordinates rise and fall together."
+    )
     check_equal(
         result, tr("The four points' error is the dropped eigenvalue."), abs(error - values[1])
     )
 
 
 def _in_code(result: Result) -> None:
-    result.add_text(tr("The same steps take a few lines of Python. Try psi(phi(X[0]))."))
+    result.explain("The same steps take a few lines of Python. Try psi(phi(X[0])).")
     program = PROGRAM.format(
         order=tr("smallest first"),
         kept=tr("keep one component"),
@@ -186,24 +158,24 @@ def _in_code(result: Result) -> None:
 
 def _real_data(result: Result, context: Context) -> None:
     X = context.sample(context.digits.train, SAMPLE, "encode-decode").matrix / 255
-    pca = PCA(ddof=0).fit(X)
+    pca = PCA(ddof=0, solver="covariance" if len(X) > X.shape[1] else "auto").fit(X)
     scores, values, total = pca.transform(X), pca.explained_variance_, pca.total_variance_
     count = context.components_up_to(COMPONENTS, max(1, len(values) - 1))
     result.add_heading(tr("The same on real data"))
-    result.add_text(
-        tr(
-            "The data is {count:,} training images of {name}, with pixels in [0, 1]. In the "
-            "checks, differences of variances are relative to the total variance.",
-            count=len(X),
-            name=context.digits.name,
-        )
+    result.explain(
+        "The data is {count:,} training images of {name}, with pixels in [0, 1]. In the checks, "
+        "differences of variances are relative to the total variance.",
+        count=len(X),
+        name=context.digits.name,
     )
     counts = np.unique(np.geomspace(1, len(values), 12).round().astype(int))
-    measured = np.array([_error(X, pca.inverse_transform(scores[:, :n])) for n in counts])
+    measured = np.array(
+        [_error(X, pca.mean_ + scores[:, :n] @ pca.components_[:n]) for n in counts]
+    )
     dropped = np.array([values[n:].sum() for n in counts])
     columns = {
         "ℓ": counts,
-        translatable("mean squared error"): measured,
+        translatable("reconstruction error"): measured,
         translatable("dropped eigenvalues"): dropped,
     }
     result.add_table("errors", tr("The error, measured and predicted."), columns, ".6f")
@@ -211,96 +183,86 @@ def _real_data(result: Result, context: Context) -> None:
     centred = X - X.mean(axis=0)
     covariance = centred.T @ centred / len(X)
     between_scores = scores.T @ scores / len(X)
-    by_covariance, vectors = np.linalg.eigh(covariance)
-    # The triangle of a QR decomposition has the same singular values and right vectors.
-    _, singular_values, right = np.linalg.svd(np.linalg.qr(centred, "r"), full_matrices=False)
-    by_svd = singular_values**2 / len(X)
-    first, second = vectors.T[::-1][: min(count, COMPONENTS)], right[: min(count, COMPONENTS)]
     gaps = {
-        tr("The mean squared error is the sum of the dropped eigenvalues."): (measured - dropped)
-        / total,
+        tr("E is the sum of the dropped eigenvalues."): (measured - dropped) / total,
         tr("With all the components, every pixel comes back."): X - pca.inverse_transform(scores),
         tr("The scores keep the total variance."): (scores.var(0).sum() - X.var(0).sum()) / total,
         tr("The scores are uncorrelated."): np.triu(between_scores, 1) / total,
-        tr("The covariance and the SVD give the same eigenvalues."): (
-            by_covariance[::-1][: len(by_svd)] - by_svd
-        )
-        / total,
-        tr(
-            "They give the same first {first_count} components, up to sign.", first_count=len(first)
-        ): (first - second * np.sign(np.sum(first * second, axis=1, keepdims=True))),
     }
     for claim, gap in gaps.items():
         check_equal(result, claim, float(np.max(np.abs(gap))))
-    _rival_bases(result, covariance, pca.components_[:count], context.rng("rival bases"))
+    _rival_bases(result, covariance, pca.components_, count, context.rng("rival bases"))
 
 
 def _rival_bases(
-    result: Result, covariance: np.ndarray, components: np.ndarray, rng: np.random.Generator
+    result: Result,
+    covariance: np.ndarray,
+    components: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
 ) -> None:
-    def error_of(directions: np.ndarray) -> float:
-        basis = np.linalg.qr(directions.T)[0]
-        return float(np.trace(covariance) - np.sum(basis * (covariance @ basis)))
+    def errors_of(basis: np.ndarray) -> np.ndarray:
+        """For each ℓ, with the first ℓ of these orthonormal rows."""
+        return np.trace(covariance) - np.cumsum(np.sum(basis * (basis @ covariance), axis=1))
 
-    count, pixels = components.shape
-    noise = rng.standard_normal((RIVALS, count, pixels)) / np.sqrt(pixels)
-    errors = {
-        "PCA": [error_of(components)],
-        translatable("PCA, nudged"): [error_of(components + NUDGE * nudge) for nudge in noise],
-        translatable("random"): [error_of(directions) for directions in noise],
+    def orthonormal(rows: np.ndarray) -> np.ndarray:
+        return np.linalg.qr(rows.T)[0].T
+
+    first = components[: max(count, MOST_DRAWN)]
+    busiest = np.argsort(-covariance.diagonal(), kind="stable")[: len(first)]
+    random = orthonormal(rng.standard_normal(first.shape))
+    bases = {
+        "PCA": first,
+        translatable("pixels of most variance"): np.eye(len(covariance))[busiest],
+        translatable("random directions"): random,
     }
+    errors = {name: errors_of(basis) for name, basis in bases.items()}
+    W = first[:count]
+    away = orthonormal(random[:count] - random[:count] @ W.T @ W)  # at right angles to all of W
+    angles = np.arange(-90, 91, 2)
+    turned = np.array(
+        [errors_of(orthonormal(np.cos(a) * W + np.sin(a) * away))[-1] for a in np.radians(angles)]
+    )
 
-    def draw() -> Axes:
-        ax = blank(1.8)
-        for row, found in enumerate(errors.values()):
-            ax.plot(found, [row] * len(found), "|", ms=14)
-        ax.set_yticks(range(len(errors)), list(map(translated, errors)))
-        ax.set(
-            xlabel=tr("mean squared error with ℓ={count}", count=count),
-            xlim=(0, None),
-            ylim=(-0.6, 2.6),
-        )
-        return ax
+    def draw() -> Figure:
+        figure, (left, right) = panels(2)
+        label, counts = tr("reconstruction error"), np.arange(1, len(first) + 1)
+        figures.curves(counts, errors, ylabel=label, ax=left).set_title(tr("Three bases"))
+        xlabel = tr("turn away from PCA (degrees)")
+        figures.curves(angles, {"": turned}, xlabel=xlabel, ylabel=label, ax=right)
+        right.lines[0].set_color(BLACK)
+        right.plot(0, errors["PCA"][count - 1], "o", color=BLUE, ms=7)
+        right.set(title=tr("PCA's basis turned, at ℓ={count}", count=count))
+        right.set_xticks(range(-90, 91, 45))
+        for ax in (left, right):
+            ax.set_ylim(0, 1.05 * np.trace(covariance))
+        return figure
 
-    own, nudged, random = (min(found) for found in errors.values())
     result.add_figure(
         "bases",
         draw,
         tr(
-            "PCA's basis against {rivals} orthonormal bases close to it, and {rivals} random ones.",
-            rivals=RIVALS,
+            "The error of three bases whose vectors have length 1 and stand at right angles. In "
+            "the second panel, each component is turned towards a random direction, and the dot "
+            "marks PCA itself."
         ),
-        tr(
-            "Marks on a line: PCA at {own:.1f}, nudged bases from {nudged:.1f}, random ones from "
-            "{random:.1f}.",
-            own=own,
-            nudged=nudged,
-            random=random,
-        ),
+        tr("Three falling curves with PCA's lowest, and a valley with PCA at its bottom."),
     )
-    measured = tr(
-        "PCA leaves {own:.2f}, the best nudged basis {nudged:.2f}, and the best random one "
-        "{random:.2f}.",
-        own=own,
-        nudged=nudged,
-        random=random,
-    )
-    result.add_check(
-        tr("No other orthonormal basis does better."),
-        measured,
-        own <= min(nudged, random),
-        tr("None of the other bases may have a lower error."),
-    )
+    own, pixels, by_chance = (each[count - 1] for each in errors.values())
+    at_count = {"pca": own, "pixels": pixels, "random": by_chance}
     result.numbers["bases"] = {
         "n_components": count,
-        "pca": own,
-        "nudged": nudged,
-        "random": random,
+        "nudged": turned[angles == NUDGE].item(),
+        **at_count,
     }
-    result.reading.append(
-        tr(
-            "On real images the error at ℓ={count} depends on the basis. {measured}",
-            count=count,
-            measured=measured,
-        )
+    result.add_check(
+        tr("At ℓ={count}, no other orthonormal basis does better.", count=count),
+        tr("PCA leaves {pca:.2f}, the pixels {pixels:.2f}, and chance {random:.2f}.", **at_count),
+        own <= min(*turned, pixels, by_chance) + 1e-9,
+        tr("None of the other bases may have a lower error."),
+    )
+    result.interpret(
+        "In the last figure, PCA's curve is the lowest at every ℓ, and turning its basis either "
+        "way raises the error. Each component takes the most variance that is left. A single pixel "
+        "takes only its own, and a random direction takes about an equal share."
     )

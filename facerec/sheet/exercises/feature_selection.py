@@ -27,22 +27,18 @@ def run(context: Context) -> Result:
     train, test, y_train, y_test = train_test_split(
         X, y, train_size=TRAINING, stratify=y, random_state=context.settings.seed
     )
-    result.add_text(
-        tr(
-            "The data is scikit-learn's 8×8 digits (Alpaydin and Kaynak, UCI): {train_count} to "
-            "train and {test_count:,} to test. Forward selection adds the pixel that most helps "
-            "the nearest neighbour, and backward selection drops the one that is missed least. "
-            "Both judge on the training images alone, leaving one out. They use the labels, and "
-            "PCA does not. Each feature z is thus either one pixel of the image x, or its score "
-            "on a component w:",
-            train_count=len(train),
-            test_count=len(test),
-        )
+    result.explain(
+        "The data is scikit-learn's 8×8 digits (Alpaydin and Kaynak, UCI): {train_count} to train "
+        "and {test_count:,} to test. Forward selection adds the pixel that most helps the nearest "
+        "neighbour, and backward selection drops the one that is missed least. Both judge on the "
+        "training images alone, leaving one out. They use the labels, and PCA does not. Each "
+        "method makes d features z. Feature number k is either the pixel j of the image x, or the "
+        "score on a component w after the mean image μ is taken away:",
+        train_count=len(train),
+        test_count=len(test),
     )
-    selection = tr("selection")
     result.add_formula(
-        rf"\mathrm{{{selection}:}}\; "
-        r"z_k = x_{j_k} \qquad \mathrm{PCA:}\; z_k = w_k^{\top} (x - \mu)",
+        r"z_k = x_{j_k} \qquad z_k = w_k^{\top} (x - \mu)",
         tr("a selected feature is one pixel; a PCA feature is a weighted sum of all the pixels"),
     )
     chosen = context.components_up_to(PICTURED, MOST)
@@ -79,15 +75,14 @@ def run(context: Context) -> Result:
     )
     result.numbers = {"accuracy": accuracy, "variance_rebuilt": kept}
     result.headline = tr("With d={chosen} the accuracy is: {listed}.", chosen=chosen, listed=listed)
-    result.reading.append(
-        tr(
-            "{headline} PCA is the most accurate at {wins} of the {most} sizes. It still needs "
-            "all {pixels} pixels to be measured; selection needs d, and each keeps its meaning.",
-            headline=result.headline,
-            wins=wins,
-            most=MOST,
-            pixels=X.shape[1],
-        )
+    result.interpret(
+        "In the first figure, a PCA feature weighs all the pixels, and a selected one only its "
+        "white dot. That is why PCA rebuilds more of the variance. For accuracy there is no such "
+        "guarantee, and PCA is best at {wins} of the {most} sizes. It still needs all {pixels} "
+        "pixels to be measured, while selection needs only d, and each keeps its meaning.",
+        wins=wins,
+        most=MOST,
+        pixels=X.shape[1],
     )
     return result
 
@@ -109,10 +104,7 @@ def _add_figures(
     result.add_figure(
         "features",
         lambda: figures.image_rows(rows, list(maps), titles, white=1, ax=blank()),
-        tr(
-            "Each method's first {pictured} features, as weights on the pixels. Mid-grey is zero.",
-            pictured=PICTURED,
-        ),
+        tr("Each method's first features, as weights on the pixels. Mid-grey is zero."),
         tr("A row of smooth patterns, above two rows of squares with one white pixel each."),
     )
     measures = {tr("test accuracy"): accuracy, tr("training variance rebuilt"): kept}

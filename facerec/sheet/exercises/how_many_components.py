@@ -29,36 +29,28 @@ def run(context: Context) -> Result:
     question = tr("How many components should be kept, and how much space does that save?")
     result = Result("how-many-components", tr("How many components?"), question)
     both = {translatable("faces"): context.faces, translatable("digits"): context.digits}
-    result.add_text(
-        tr(
-            "A scree plot shows the eigenvalues. It is read for its elbow, after which they fall "
-            "slowly. The 80% rule keeps the fewest components whose fraction of variance "
-            "explained (FVE) reaches 80%. Both are conventions. Faces: {faces} Digits: {digits}",
-            faces=context.faces.description,
-            digits=context.digits.description,
-        )
+    result.explain(
+        "A scree plot shows the eigenvalues. It is read for its elbow, after which they fall "
+        "slowly. The 80% rule keeps the fewest components whose fraction of variance explained "
+        "(FVE) reaches 80%. Both are conventions. Faces: {faces} Digits: {digits}",
+        faces=context.faces.description,
+        digits=context.digits.description,
     )
     _add_spectra(result, both)
     _add_rules(result, both, context.rng("planted rank"))
-    result.add_text(
-        tr(
-            "To compress N images of D pixels, one must store the scores, the basis and the mean. "
-            "We store them as {bits}-bit floats, against one byte a pixel:",
-            bits=8 * STORED.itemsize,
-        )
+    result.explain(
+        "To compress N images of D pixels, one must store the scores, the basis and the mean. We "
+        "store them as {bits}-bit floats, against one byte a pixel:",
+        bits=8 * STORED.itemsize,
     )
-    against = tr("against")
     result.add_formula(
-        rf"\mathrm{{bytes}} = {STORED.itemsize}\,(N\ell + \ell D + D)"
-        rf"\quad \mathrm{{{against}}} \quad N D",
-        tr("{itemsize} times N ell plus ell D plus D bytes, against N D", itemsize=STORED.itemsize),
+        rf"\mathrm{{Bytes}} = {STORED.itemsize}\,(N\ell + \ell D + D)",
+        tr("{itemsize} times N ell plus ell D plus D bytes", itemsize=STORED.itemsize),
     )
-    result.add_text(
-        tr(
-            "The peak signal-to-noise ratio (PSNR) says how close the decoded images are to the "
-            "originals. With pixels in [0, 1] and their mean squared error MSE, it is in decibels "
-            "(dB):"
-        )
+    result.explain(
+        "The peak signal-to-noise ratio (PSNR) says how close the decoded images are to the "
+        "originals. With pixels in [0, 1] and the mean squared error (MSE) per pixel, it is in "
+        "decibels (dB):"
     )
     result.add_formula(
         r"\mathrm{PSNR} = -10\,\log_{10} \mathrm{MSE}",
@@ -87,24 +79,10 @@ def run(context: Context) -> Result:
         faces=faces[0]["ℓ"],
         digits=digits[0]["ℓ"],
     )
-    for kind, (_, *marks) in rows.items():
-        result.reading.append(
-            " ".join(
-                tr(
-                    "With an FVE of {variance:.0%}, the {kind} reach {psnr:.1f} dB and take "
-                    "{of_the_original:.0%} of their original bytes, of which {basis_share:.0%} is "
-                    "the basis.",
-                    variance=row["variance"],
-                    kind=kind,
-                    psnr=row["PSNR"],
-                    of_the_original=row["of the original"],
-                    basis_share=row["basis share"],
-                )
-                for row in marks
-            )
-        )
-    result.reading.append(
-        tr("The basis is paid for once, so it takes many images to save any space.")
+    result.interpret(
+        "In the last figure, only what lies to the left of the dotted line saves any space. Each "
+        "component costs as many numbers as a whole image, however few images there are, so it "
+        "takes many images to pay for the basis."
     )
     return result
 
@@ -183,68 +161,43 @@ def _add_spectra(result: Result, both: dict[str, SplitData]) -> None:
 
 def _add_rules(result: Result, both: dict[str, SplitData], rng: np.random.Generator) -> None:
     count, width = PLANTED_SHAPE
-    result.add_text(
-        tr(
-            "Two other rules ask which components stand out from noise. The Gavish–Donoho "
-            "threshold takes the median eigenvalue for noise, and keeps what lies far enough "
-            "above it. Parallel analysis keeps a component while it exceeds the same one in "
-            "random data with independent columns. Two made-up tables of {count} rows and {width} "
-            "columns test them: one is noise, and the other adds a signal of rank {planted_rank} "
-            "to it.",
-            count=count,
-            width=width,
-            planted_rank=PLANTED_RANK,
-        )
+    result.explain(
+        "Two other rules ask which components stand out from noise. The Gavish–Donoho threshold "
+        "takes the median eigenvalue for noise, and keeps what lies far enough above it. Parallel "
+        "analysis keeps a component while it exceeds the same one in random data with independent "
+        "columns. Two made-up tables of {count} rows and {width} columns test them: one is noise, "
+        "and the other adds a signal of rank {planted_rank} to it.",
+        count=count,
+        width=width,
+        planted_rank=PLANTED_RANK,
     )
     noise = rng.standard_normal(PLANTED_SHAPE)
     signal = rng.standard_normal((count, PLANTED_RANK)) @ rng.standard_normal((PLANTED_RANK, width))
-    tables = {
-        translatable("pure noise"): noise,
-        translatable("rank {planted_rank} plus noise", planted_rank=PLANTED_RANK): noise
-        + signal / 3,
-    }
+    with_signal = translatable("rank {planted_rank} plus noise", planted_rank=PLANTED_RANK)
+    tables = {translatable("pure noise"): noise, with_signal: noise + signal / 3}
     chosen = {kind: _by_each_rule(data.pca) for kind, data in both.items()}
     chosen |= {name: _by_each_rule(PCA().fit(X)) for name, X in tables.items()}
-    names = (
-        translatable("80% of the variance"),
-        "Gavish–Donoho",
-        translatable("parallel analysis"),
-    )
+    names = translatable("80% of the variance"), "Gavish–Donoho", translatable("parallel analysis")
     rows = [(name, *counts) for name, counts in chosen.items()]
-    result.add_table(
-        "rules", tr("The ℓ that each rule keeps."), by_column((translatable("data"), *names), rows)
-    )
-    keys = (translatable("variance"), "gavish_donoho", "parallel_analysis")
+    columns = by_column((translatable("data"), *names), rows)
+    result.add_table("rules", tr("The ℓ that each rule keeps."), columns)
+    keys = ("variance", "gavish_donoho", "parallel_analysis")
     result.numbers["rules"] = {name: dict(zip(keys, counts, strict=True)) for name, *counts in rows}
     empty, planted = (chosen[name] for name in tables)
     result.add_check(
         tr("Gavish–Donoho and parallel analysis find a planted rank, and nothing in pure noise."),
         tr(
-            "They keep {planted} and {planted_parallel} of a rank of {planted_rank}, and {noise} "
-            "and {noise_parallel} of noise; the 80% rule keeps {planted_80} and {noise_80}.",
-            planted=planted[1],
-            planted_parallel=planted[2],
-            planted_rank=PLANTED_RANK,
-            noise=empty[1],
-            noise_parallel=empty[2],
-            planted_80=planted[0],
-            noise_80=empty[0],
+            "They keep {a[1]} and {a[2]} with signal, and {b[1]} and {b[2]} without.",
+            a=planted,
+            b=empty,
         ),
         (planted[1:], empty[1:]) == ((PLANTED_RANK, PLANTED_RANK), (0, 0)),
         tr("Both must keep exactly {planted_rank} and 0.", planted_rank=PLANTED_RANK),
     )
-    faces, digits = (chosen[kind] for kind in both)
-    result.reading.append(
-        tr(
-            "Gavish–Donoho keeps {faces} components of the faces and {digits} of the digits, and "
-            "parallel analysis {faces_parallel} and {digits_parallel}. Both assume a few strong "
-            "components above even noise; where the eigenvalues fall smoothly, they need not "
-            "agree.",
-            faces=faces[1],
-            digits=digits[1],
-            faces_parallel=faces[2],
-            digits_parallel=digits[2],
-        )
+    result.interpret(
+        "In the scree plots, try to find an elbow. Where the eigenvalues fall smoothly there is "
+        "none, and the rules in the table disagree. The last two assume a few strong components "
+        "above even noise, which the made-up tables have and images do not."
     )
 
 
@@ -291,10 +244,7 @@ def _add_compression(
         tr("Two rising curves, each with marks at 80, 95 and 99% of the variance."),
     )
     flat = [row for found in rows.values() for row in found] + more_rows
-    formats = dict.fromkeys(
-        (translatable("variance"), translatable("of the original"), translatable("basis share")),
-        ".0%",
-    )
-    formats |= dict.fromkeys(("PSNR", translatable("predicted PSNR")), ".2f")
+    formats = dict.fromkeys(("variance", "of the original", "basis share"), ".0%")
+    formats |= dict.fromkeys(("PSNR", "predicted PSNR"), ".2f")
     columns = {key: [row[key] for row in flat] for key in flat[0]}
     result.add_table("compression", tr("What is stored, and how good it is."), columns, formats)

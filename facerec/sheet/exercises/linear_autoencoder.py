@@ -29,15 +29,14 @@ def run(context: Context) -> Result:
     X = context.sample(data.train, SAMPLE, "autoencoder").matrix / 255
     pca, covariance = fit_up_to(X, context.components_up_to(WIDTH, WIDEST)), np.cov(X.T)
     width, least = pca.n_components_, pca.total_variance_ - pca.explained_variance_.sum()
-    result.add_text(
-        tr(
-            "An encoder matrix A turns each of N={count:,} centred images x of {name} into "
-            "ℓ={width} numbers, and a decoder matrix B turns them back. Both start small and "
-            "random, and follow the gradient, with momentum, until the loss L stops changing:",
-            count=len(X),
-            name=data.name,
-            width=width,
-        )
+    result.explain(
+        "An encoder matrix A turns each of N={count:,} centred images x of {name} into ℓ={width} "
+        "numbers, and a decoder matrix B turns them back. Both start small and random, and follow "
+        "the gradient, with momentum, until the loss L stops changing. It is the reconstruction "
+        "error, summed over the images n and divided as a variance is:",
+        count=len(X),
+        name=data.name,
+        width=width,
     )
     result.add_formula(
         r"L(A, B) = \frac{1}{N - 1} \sum_n \Vert x_n - B A x_n \Vert^2",
@@ -58,10 +57,7 @@ def run(context: Context) -> Result:
     result.add_figure(
         "weights",
         lambda: figures.image_rows(rows, ["PCA", translatable("decoder B")], white=1, ax=blank()),
-        tr(
-            "PCA's first components, and the first columns of B: other vectors in the same "
-            "subspace."
-        ),
+        tr("PCA's first components, and the first columns of B, which span the same subspace."),
         tr("Two rows of grey patterns that are alike in kind and differ one by one."),
     )
     first, last = angles[0].max(), angles[-1].max()
@@ -81,24 +77,15 @@ def run(context: Context) -> Result:
     )
     result.add_check(
         tr("The loss reaches PCA's error."),
-        tr(
-            "It ends at {loss:.5f}; the dropped eigenvalues add up to {least:.5f}.",
-            loss=loss,
-            least=least,
-        ),
+        tr("It ends at {loss:.5f}, and PCA's error is {pca_loss:.5f}.", **result.numbers),
         abs(loss - least) < 1e-4 * pca.total_variance_,
-        tr(
-            "They may differ by {tolerance:.2g}, a ten-thousandth of the variance.",
-            tolerance=0.0001 * pca.total_variance_,
-        ),
+        tr("They may differ by a ten-thousandth of the total variance."),
     )
-    result.reading.append(
-        tr(
-            "{headline} The loss depends on the product BA alone, so any basis of the subspace "
-            "does as well. PCA adds what the network lacks: axes at right angles, in order of "
-            "variance.",
-            headline=result.headline,
-        )
+    result.interpret(
+        "The angles fall to zero, so the network finds PCA's subspace. Yet in the last figure its "
+        "images are not the components, but mixtures of them. The loss depends on the product BA "
+        "alone, so any basis of the subspace does as well. PCA adds what the network lacks: axes "
+        "at right angles, in order of variance."
     )
     return result
 
@@ -128,9 +115,6 @@ def _add_curves(
             "the span of B's columns and the PCA subspace fall from nearly 90°, which means "
             "unrelated, to 0°, which means equal."
         ),
-        tr(
-            "The loss falls to a dashed line, and the angles fall from about 90 degrees towards "
-            "zero."
-        ),
+        tr("The loss falls to a dashed line, and the angles fall towards zero."),
     )
     result.add_table("descent", "", {translatable("step"): steps, "loss": losses} | series, shown=0)

@@ -1,33 +1,35 @@
 """Maps: faces and digits on their first two and three components."""
 
+from collections import Counter
+
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from scipy.spatial.distance import pdist
 
 from facerec import figures
-from facerec.errors import TooLittleDataError
 from facerec.figures import scenes
 from facerec.figures.canvas import blank, blank_3d
-from facerec.figures.maps import component_names
+from facerec.figures.maps import component_names, group_look, name_axes
+from facerec.figures.style import MARKERS
+from facerec.figures.text import literal
 from facerec.report.result import Result
-from facerec.sheet.common import capped
+from facerec.sheet.common import capped, too_few_images
 from facerec.sheet.context import Context
 from facerec.subspace.embedding.methods import neighbor_agreement
 from facerec.subspace.pca.estimator import fit_up_to
 from facerec.translation import tr, translatable
 
-FACE_SIDE, SHOWN, MANY = 48, 2000, 50
+FACE_SIDE, SHOWN, MANY, PEOPLE = 48, 2000, 50, 6
 
 
 def run(context: Context) -> Result:
-    question = tr(
-        "What do two or three scores show of a collection of images, and what do they hide?"
-    )
+    question = tr("What do two or three scores show of many images, and what do they hide?")
     result = Result("maps", tr("Maps"), question)
-    result.add_text(
-        tr(
-            "A map puts each image x at its first scores z. It can only shorten a distance, so "
-            "images that are far apart on the map are unlike, but close ones need not be alike:"
-        )
+    result.explain(
+        "A map puts each image x at its first scores z. It can only shorten the distance ‖·‖ "
+        "between two images i and j. So images that are far apart on the map are unlike, but close "
+        "ones need not be alike:"
     )
     result.add_formula(
         r"\Vert z_i - z_j \Vert \leq \Vert x_i - x_j \Vert",
@@ -42,21 +44,22 @@ def _faces(result: Result, context: Context) -> None:
     faces = context.sample(context.faces_at(FACE_SIDE), SHOWN, "face map")
     pca = fit_up_to(faces.matrix, 2)
     if pca.n_components_ < 2:
-        raise TooLittleDataError(f"{faces.name}: a map needs at least three different images")
+        raise too_few_images(faces.name, 3)
     points, shares = pca.transform(faces.matrix), pca.explained_variance_ratio_
     names, (width, height) = component_names(shares, 2), faces.preparation.size
     result.add_heading(tr("Faces"))
     result.add_figure(
         "people",
-        lambda: figures.score_map(points, faces.labels, axis_names=names, ax=blank(4.4)),
+        lambda: _draw_people(points, faces.labels, names),
         tr(
-            "{face_count:,} photos of {name} at {width}×{height} pixels, by person.",
+            "{face_count:,} photos of {name} at {width}×{height} pixels. The photos of a few "
+            "people are coloured, and joined to that person's mean.",
             face_count=len(faces),
             name=faces.name,
             width=width,
             height=height,
         ),
-        tr("A scatter of points with a colour and a shape for each person."),
+        tr("A grey scatter, in which a few coloured stars each join the photos of one person."),
     )
     result.add_figure(
         "thumbnails",
@@ -68,48 +71,56 @@ def _faces(result: Result, context: Context) -> None:
     stretch = np.max(pdist(points[some]) / np.maximum(pdist(faces.matrix[some]), 1e-9))
     result.add_check(
         tr("The map shortens distances."),
-        tr(
-            "Among {point_count} photos, no pair keeps over {stretch:.1%} of its distance.",
-            point_count=len(points[some]),
-            stretch=stretch,
-        ),
+        tr("No pair that was tried keeps over {stretch:.1%} of its distance.", stretch=stretch),
         stretch <= 1 + 1e-9,
         tr("No pair may keep over 100%."),
     )
     agreement = neighbor_agreement(points, faces.labels)
     brightness = abs(np.corrcoef(points[:, 0], faces.matrix.mean(axis=1))[0, 1])
     result.numbers["faces"] = {"explained": shares.sum(), "neighbour_accuracy": agreement}
-    result.reading.append(
-        tr(
-            "The face map holds {share:.0%} of the variance, and a photo's nearest neighbour on "
-            "it is the same person {agreement:.0%} of the time. PC1's correlation with a photo's "
-            "mean brightness has size {brightness:.2f}.",
-            share=shares.sum(),
-            agreement=agreement,
-            brightness=brightness,
-        )
+    result.interpret(
+        "On the face map, compare the size of each coloured star with the whole cloud, and see how "
+        "many other photos lie inside it. Two scores hold only {share:.0%} of the variance, so a "
+        "photo's nearest neighbour on the map is the same person {agreement:.0%} of the time. The "
+        "small photos show what the axes do measure. For example, PC1's correlation with a photo's "
+        "mean brightness has size {brightness:.2f}.",
+        share=shares.sum(),
+        agreement=agreement,
+        brightness=brightness,
     )
+
+
+def _draw_people(points: np.ndarray, labels: np.ndarray, axis_names: list[str]) -> Axes:
+    ax = blank(4.4)
+    people = [label for label, _ in Counter(labels.tolist()).most_common(PEOPLE)]
+    handles = []
+    for at, person in enumerate(people):
+        own, (colour, marker) = points[labels == person], group_look(at)
+        spokes = [(point, own.mean(axis=0)) for point in own]
+        ax.add_collection(LineCollection(spokes, color=colour, lw=0.7))
+        handles.append(ax.scatter(own[:, 0], own[:, 1], 24, colour, marker=MARKERS[marker]))
+    names = list(map(literal, people))
+    if len(others := points[~np.isin(labels, people)]):
+        handles.append(ax.scatter(others[:, 0], others[:, 1], 9, "silver", lw=0, zorder=0))
+        names.append(tr("others"))
+    ax.legend(handles, names)
+    name_axes(ax, axis_names)
+    return ax
 
 
 def _digits(result: Result, context: Context) -> None:
     data = context.digits
     if data.rank < 3:
-        raise TooLittleDataError(f"{data.name}: a 3-D map needs at least four different images")
+        raise too_few_images(data.name, 4)
     shown = context.sample(data.train, SHOWN, "digit map")
     points, labels = data.scores(shown.matrix, 3), shown.labels
     names = component_names(data.pca.explained_variance_ratio_, 3)
     result.add_heading(tr("Digits"))
-    result.add_text(
-        tr(
-            "{description} The pictures show {count:,} training images.",
-            description=data.description,
-            count=len(shown),
-        )
-    )
+    result.add_text(data.description)
     result.add_figure(
         "digits-2d",
         lambda: figures.score_map(points[:, :2], labels, axis_names=names[:2], ax=blank(4.2)),
-        tr("Digits on two components."),
+        tr("{count:,} training digits on two components.", count=len(shown)),
         tr("A scatter of points, with a colour and a shape for each digit."),
     )
     alt = tr("A cloud of points by digit in three dimensions.")
@@ -141,9 +152,8 @@ def _digits(result: Result, context: Context) -> None:
         accuracy[3] < accuracy[counts[-1]] - 0.1,
         tr("Three components must do worse than the most by over 10 percentage points."),
     )
-    result.reading.append(
-        tr(
-            "{headline} Overlap on a map does not show that classes are alike.",
-            headline=result.headline,
-        )
+    result.interpret(
+        "On the digit map, look for digits whose colours mix, and then turn the 3-D view to see "
+        "whether they part. What tells them apart lies mostly in later components, which the table "
+        "adds. So overlap on a map does not show that classes are alike."
     )

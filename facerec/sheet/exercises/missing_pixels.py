@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from facerec import figures
 from facerec.figures.canvas import blank, panels
-from facerec.report.result import Result, by_column
+from facerec.report.result import Result
 from facerec.sheet.common import psnr
 from facerec.sheet.context import Context, SplitData
 from facerec.subspace.neighbors.search import nearest
@@ -17,36 +17,26 @@ HIDDEN_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5)  # of the rows of pixels
 COMPARED = 2  # the position of the share that the checks use
 BAND_CENTRE = 0.45  # from the top, which is about where the eyes are
 FILLING_COMPONENTS, RECOGNISING_COMPONENTS, MOST_TESTED = 100, 50, 1000
-BLACK, MEAN, FILLED = (
-    translatable("left black"),
-    translatable("mean image"),
-    translatable("filled by PCA"),
-)
+BLACK, MEAN = translatable("left black"), translatable("mean image")
+FILLED = translatable("filled by PCA")
 
 Curves = dict[str, list[float]]  # for each way of filling, a value at each hidden share
 
 
 def run(context: Context) -> Result:
-    question = tr(
-        "Can PCA restore the hidden part of an image, and does that help to recognise it?"
-    )
+    question = tr("Can PCA restore a hidden part of an image, and does that help to recognise it?")
     result = Result("missing-pixels", tr("Missing pixels"), question)
-    result.add_text(
-        tr(
-            "An image x is close to μ + Wᵀz, where μ is the mean image, the rows of W are the "
-            "components, and z holds the scores. If some pixels are hidden, we find the scores "
-            "that fit the visible pixels v best, and decode them to get the hidden ones. The "
-            "second term keeps each score small compared with the variance λ of its component. "
-            "Here τ is the variance of a pixel that the components leave unexplained."
-        )
+    result.explain(
+        "An image x is close to μ + Wᵀz, where μ is the mean image, the rows of W are the "
+        "components, and z holds the scores. If some pixels are hidden, we find the scores that "
+        "fit the visible pixels v best, and decode them to get the hidden ones. The second term "
+        "keeps each score small compared with the variance λ of its component k. Here τ is the "
+        "variance of a pixel that the components leave unexplained."
     )
     result.add_formula(
         r"\hat{z} = \arg\min_z \; \Vert x_v - \mu_v - W_v^{\top} z \Vert^2 "
         r"+ \sum_k \frac{\tau}{\lambda_k - \tau} \, z_k^2",
-        tr(
-            "the scores minimise the squared error on the visible pixels, plus a penalty on each "
-            "score"
-        ),
+        tr("the scores minimise the squared error on the visible pixels, plus a penalty"),
     )
     sets = {translatable("faces"): context.faces, translatable("digits"): context.digits}
     found = {kind: _hide_and_fill(result, context, kind, data) for kind, data in sets.items()}
@@ -55,12 +45,9 @@ def run(context: Context) -> Result:
         figure, axes = panels(2)
         hidden = [100 * share for share in HIDDEN_SHARES]
         for ax, (kind, (_, accuracy, whole)) in zip(axes, found.items(), strict=True):
-            labels = {
-                "xlabel": tr("hidden rows (%)"),
-                "ylabel": tr("accuracy on {kind}", kind=kind),
-            }
             levels = {translatable("nothing hidden"): whole}
-            figures.curves(hidden, accuracy, levels=levels, percent=True, ax=ax, **labels)
+            figures.curves(hidden, accuracy, levels=levels, percent=True, ax=ax)
+            ax.set(xlabel=tr("hidden rows (%)"), ylabel=tr("accuracy on {kind}", kind=kind))
         return figure
 
     result.add_figure(
@@ -75,31 +62,22 @@ def run(context: Context) -> Result:
         for at, share in enumerate(HIDDEN_SHARES)
         for way in psnrs
     ]
-    result.add_table(
-        "filling",
-        tr("The PSNR inside the hole in dB, and the nearest neighbour's accuracy."),
-        by_column(
-            (
-                translatable("images"),
-                translatable("hidden"),
-                translatable("hole"),
-                "PSNR",
-                translatable("accuracy"),
-            ),
-            rows,
-        ),
-        {translatable("hidden"): ".0%", "PSNR": ".1f", translatable("accuracy"): ".1%"},
-        shown=len(rows),
+    caption = tr(
+        "The peak signal-to-noise ratio (PSNR) inside the hole, in decibels, of which more is "
+        "better, and the nearest neighbour's accuracy."
     )
+    formats = {translatable("images"): "", translatable("hidden"): ".0%", translatable("hole"): ""}
+    formats |= {"PSNR": ".1f", translatable("accuracy"): ".1%"}
+    result.add_rows("filling", caption, formats, rows)
     result.numbers["hidden_shares"] = HIDDEN_SHARES
     said = [_conclude(result, kind, *each) for kind, each in found.items()]
     result.headline = said[0]
-    result.reading.append(
-        tr(
-            "{findings} A black band is itself a strong pattern, which moves all the scores. "
-            "Filling gives the most probable content, so a large hole comes out blurred.",
-            findings=" ".join(said),
-        )
+    result.interpret(
+        "In the last figure, compare the curve for a black hole with the other two. A black band "
+        "is itself a strong pattern, which moves all the scores, so even the mean image is a "
+        "better filling. PCA can do more, because hidden pixels are correlated with visible ones. "
+        "It gives the most probable content, and that is why a large hole comes out blurred in the "
+        "pictures."
     )
     return result
 
@@ -138,27 +116,19 @@ def _hide_and_fill(
             images, [translatable("hidden"), translatable("filled")], titles, white=255, ax=blank()
         )
 
-    result.add_text(
-        tr(
-            "{description} We fill {test_count:,} test images with {filling} components, and "
-            "recognise them with {count}.",
-            description=data.description,
-            test_count=len(test),
-            filling=len(model.model.axes),
-            count=count,
-        )
+    result.explain(
+        "{description} We fill {test_count:,} test images with {filling} components, and recognise "
+        "them with {count}.",
+        description=data.description,
+        test_count=len(test),
+        filling=len(model.model.axes),
+        count=count,
     )
     result.add_figure(
         kind,
         draw,
-        tr(
-            "One of the test {kind}, with more and more rows hidden, and as PCA completes it.",
-            kind=kind,
-        ),
-        tr(
-            "A row of images with a widening black band, above the same images with the band "
-            "filled."
-        ),
+        tr("A test image with more and more rows hidden, and as PCA completes it."),
+        tr("Images with a widening black band, above the same images with the band filled."),
     )
     return psnrs, accuracy, accuracy_on(test.matrix)
 
@@ -174,22 +144,14 @@ def _band(shape: tuple[int, int], share: float) -> np.ndarray:
 
 def _conclude(result: Result, kind: str, psnrs: Curves, accuracy: Curves, whole: float) -> str:
     result.numbers[kind] = {"psnr": psnrs, "accuracy": accuracy, "accuracy_whole": whole}
-    share, black, filled = (
-        HIDDEN_SHARES[COMPARED],
-        *(accuracy[w][COMPARED] for w in (BLACK, FILLED)),
-    )
+    share = HIDDEN_SHARES[COMPARED]
+    black, filled = accuracy[BLACK][COMPARED], accuracy[FILLED][COMPARED]
     by_pca, by_mean = psnrs[FILLED][COMPARED], psnrs[MEAN][COMPARED]
     result.add_check(
         tr("PCA restores hidden parts of {kind} better than the mean image does.", kind=kind),
-        tr(
-            "With {share:.0%} hidden, the PSNR in the hole is {by_pca:.1f} dB against "
-            "{by_mean:.1f}.",
-            share=share,
-            by_pca=by_pca,
-            by_mean=by_mean,
-        ),
+        tr("With {share:.0%} hidden, it gains {gain:.1f} dB.", share=share, gain=by_pca - by_mean),
         by_pca > by_mean + 0.5,
-        tr("It must be at least 0.5 dB higher."),
+        tr("It must gain over 0.5 dB."),
     )
     measured = tr(
         "Hiding {share:.0%} of the rows takes the accuracy on {kind} from {whole:.1%} to "

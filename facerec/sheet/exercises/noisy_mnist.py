@@ -19,36 +19,30 @@ from facerec.sheet.noise import (
     in_unit_range,
     measure_noise_level,
 )
-from facerec.translation import tr, translatable, translated
+from facerec.translation import tr, translatable
 
 COMPONENTS = 150
 
 
 def run(context: Context) -> Result:
-    question = tr(
-        "Does dropping the small components remove noise, and does that help a classifier?"
-    )
+    question = tr("Does dropping small components remove noise, and does that help a classifier?")
     result = Result("noisy-mnist", tr("Noisy MNIST"), question)
     data, sigma = context.digits, context.settings.sigma
     chosen = context.components(COMPONENTS, data.rank)
-    result.add_text(
-        tr(
-            "{description} Pixels lie in [0, 1]. Each gets Gaussian noise with the standard "
-            "deviation σ, which is not clipped. The noise spreads evenly over all directions, "
-            "while a digit x lies mostly in the first few. Keeping ℓ components keeps ℓ parts of "
-            "the noise, and loses the eigenvalues λ of the others. We give the pixels' mean "
-            "squared error, MSE, as the peak signal-to-noise ratio (PSNR) in decibels, for which "
-            "higher is better.",
-            description=data.description,
-        )
+    result.explain(
+        "{description} Pixels lie in [0, 1]. Each gets Gaussian noise with the standard deviation "
+        "σ, which is not clipped. The noise spreads evenly over all directions, while a digit x "
+        "lies mostly in the first few. Keeping ℓ components keeps ℓ parts of the noise, and loses "
+        "the eigenvalues λ of the components whose number k is higher. Together these make the "
+        "reconstruction error E, the expected squared distance from the rebuilt digit to the clean "
+        "one. Dividing E by the number of pixels gives the mean squared error (MSE), which we "
+        "state as the peak signal-to-noise ratio (PSNR) in decibels, for which higher is better.",
+        description=data.description,
     )
     result.add_formula(
-        r"\mathrm{E}\,\Vert \hat{x} - x \Vert^2 = \ell\,\sigma^2 + \sum_{k > \ell} \lambda_k"
+        r"E = \ell\,\sigma^2 + \sum_{k > \ell} \lambda_k"
         r"\qquad \mathrm{PSNR} = -10\,\log_{10} \mathrm{MSE}",
-        tr(
-            "the expected squared error is ell sigma squared plus the sum of the dropped "
-            "eigenvalues"
-        ),
+        tr("the reconstruction error is ell sigma squared plus the sum of the dropped eigenvalues"),
     )
     regression = fit_regression(data)
     sigmas = (sigma / 2, sigma, sigma * 2)
@@ -81,8 +75,8 @@ def _show_digits(result: Result, data: SplitData, levels: list[NoiseLevel], chos
         "digits",
         lambda: figures.image_rows(images, titles, white=1, ax=blank()),
         tr(
-            "Test digits with noise, and rebuilt from the components of the clean training "
-            "digits. Only the picture is clipped to [0, 1]."
+            "Test digits with noise, and rebuilt from the components of the clean training digits. "
+            "Only the picture is clipped to [0, 1]."
         ),
         tr("A row of clean digits, and then a noisy and a denoised row for each level of noise."),
     )
@@ -93,7 +87,6 @@ def _add_curves(
     name: str,
     counts: np.ndarray,
     curves: dict[float, tuple[np.ndarray, float]],
-    measure: str,
     caption: str,
 ) -> None:
     """For each σ: a curve against ℓ with its peak, and the level without PCA."""
@@ -102,9 +95,8 @@ def _add_curves(
     }
 
     def draw() -> Axes:
-        ax = figures.curves(
-            counts, series, ylabel=translated(measure), percent=measure == "accuracy", ax=blank()
-        )
+        ylabel = "PSNR (dB)" if name == "psnr" else tr("accuracy")
+        ax = figures.curves(counts, series, ylabel=ylabel, percent=name != "psnr", ax=blank())
         for line, dashes, (sigma, (_, without)) in zip(
             list(ax.lines), DASHES, curves.items(), strict=False
         ):
@@ -115,27 +107,15 @@ def _add_curves(
         ax.legend()
         return ax
 
-    peaks = ", ".join(str(counts[curve.argmax()]) for curve in series.values())
-    result.add_figure(
-        name,
-        draw,
-        tr(
-            "{caption} Stars mark the best ℓ; the thin level lines are for the noisy pixels, "
-            "without PCA.",
-            caption=caption,
-        ),
-        tr(
-            "One curve for each level of noise, from the least, with peaks at ℓ = {peaks}.",
-            peaks=peaks,
-        ),
-    )
+    caption += tr(" Stars mark the best ℓ; the thin lines are for the noisy pixels, without PCA.")
+    result.add_figure(name, draw, caption, tr("One curve for each level of noise, with its peak."))
     result.add_table(f"{name}-curves", "", {"components": counts} | series, shown=0)
 
 
 def _report_psnr(result: Result, data: SplitData, levels: list[NoiseLevel], chosen: int) -> None:
     counts = np.arange(1, len(levels[0].psnr) + 1)
     curves = {level.sigma: (level.psnr, level.noisy_psnr) for level in levels}
-    _add_curves(result, "psnr", counts, curves, "PSNR (dB)", tr("Likeness to the clean digits."))
+    _add_curves(result, "psnr", counts, curves, tr("Likeness to the clean digits."))
     best = [int(level.psnr.argmax()) + 1 for level in levels]
     variances = data.pca.explained_variance_ / 255**2
     columns = {
@@ -155,30 +135,17 @@ def _report_psnr(result: Result, data: SplitData, levels: list[NoiseLevel], chos
         t.sigma: {"noisy": t.noisy_psnr, "denoised": t.psnr[chosen - 1], "best_components": count}
         for t, count in zip(levels, best, strict=True)
     }
-    listed = ", ".join(
-        tr("{count} (the most tried) at σ={sigma:g}", count=n, sigma=t.sigma)
-        if n == len(counts)
-        else tr("{count} at σ={sigma:g}", count=n, sigma=t.sigma)
-        for t, n in zip(levels, best, strict=True)
-    )
     falls = best[0] >= best[1] >= best[2] and best[0] > best[2]
     result.add_check(
         tr("The best ℓ falls as the noise rises."),
-        tr("By PSNR it is {listed}.", listed=listed),
+        tr("By PSNR it is {best[0]}, {best[1]} and {best[2]}.", best=best),
         falls,
         tr("It must never rise, and must end lower than it starts."),
     )
-    main = levels[1]
-    result.reading.append(
-        tr(
-            "At σ={sigma:g}, keeping {chosen} components takes the PSNR from {noisy_psnr:.1f} to "
-            "{psnr:.1f} dB. The best ℓ is {listed}.",
-            sigma=main.sigma,
-            chosen=chosen,
-            noisy_psnr=main.noisy_psnr,
-            psnr=main.psnr[chosen - 1],
-            listed=listed,
-        )
+    result.interpret(
+        "Each PSNR curve has a peak. To its left, dropping components loses too much of the digit, "
+        "and to its right, each further component adds more noise than digit. So more noise calls "
+        "for a smaller ℓ."
     )
 
 
@@ -186,24 +153,14 @@ def _report_regression(
     result: Result, levels: list[NoiseLevel], chosen: int, clean_error: float
 ) -> None:
     result.add_heading(tr("(a) A classifier that was trained on clean digits"))
-    result.add_text(
-        tr(
-            "A logistic regression on all the pixels (at most {iterations} steps of L-BFGS) "
-            "learns from the clean training digits. It is given the noisy test digits, and then "
-            "the denoised.",
-            iterations=ITERATIONS,
-        )
+    result.explain(
+        "A logistic regression on all the pixels (at most {iterations} steps of L-BFGS) learns "
+        "from the clean training digits. It is given the noisy test digits, and then the denoised.",
+        iterations=ITERATIONS,
     )
     counts = np.arange(1, len(levels[0].regression) + 1)
     curves = {t.sigma: (1 - t.regression, 1 - t.noisy_regression) for t in levels}
-    _add_curves(
-        result,
-        "regression",
-        counts,
-        curves,
-        translatable("accuracy"),
-        tr("The regression's accuracy."),
-    )
+    _add_curves(result, "regression", counts, curves, tr("The regression's accuracy."))
     errors = {
         t.sigma: {
             translatable("clean"): clean_error,
@@ -215,27 +172,15 @@ def _report_regression(
     _add_errors(
         result, "regression", tr("Its error, denoising with ℓ={chosen}.", chosen=chosen), errors
     )
-    main = errors[levels[1].sigma]
-    before, after = main["noisy"], main["denoised"]
-    result.add_check(
-        tr("Denoising helps a classifier that was trained on clean digits, beyond sampling error."),
-        tr(
-            "At σ={sigma:g} its error goes from {before:.1%} to {after:.1%}.",
-            sigma=levels[1].sigma,
-            before=before,
-            after=after,
-        ),
-        main["noisy"] - main["denoised"] > _margin(main["noisy"], levels[1]),
-        _must_fall_by(_margin(main["noisy"], levels[1])),
-    )
-    result.reading.append(
-        tr(
-            "The regression errs on {clean_error:.1%} of clean digits. Denoising takes its error "
-            "on noisy ones from {before:.1%} to {after:.1%}.",
-            clean_error=clean_error,
-            before=before,
-            after=after,
-        )
+    main = levels[1]
+    claim = tr("Denoising helps a classifier that was trained on clean digits.")
+    _check_gain(result, claim, main, main.noisy_regression, main.regression[chosen - 1])
+    result.interpret(
+        "The regression errs on {clean_error:.1%} of clean digits. It also gives weight to "
+        "directions in which clean digits hardly vary, and noise in those directions misleads it. "
+        "Projecting removes them, so compare each of its curves with the thin line of the same "
+        "colour.",
+        clean_error=clean_error,
     )
 
 
@@ -256,14 +201,7 @@ def _report_noisy_gallery(result: Result, levels: list[NoiseLevel], chosen: int)
     curves = {
         t.sigma: (1 - np.array(list(t.neighbor.values())), 1 - t.pixel_neighbor) for t in levels
     }
-    _add_curves(
-        result,
-        "neighbour",
-        counts,
-        curves,
-        translatable("accuracy"),
-        tr("The neighbour's accuracy."),
-    )
+    _add_curves(result, "neighbour", counts, curves, tr("The neighbour's accuracy."))
     shown = capped((50, chosen), counts[-1])[::-1]
     errors = {
         t.sigma: {translatable("pixels"): t.pixel_neighbor}
@@ -273,21 +211,8 @@ def _report_noisy_gallery(result: Result, levels: list[NoiseLevel], chosen: int)
     _add_errors(result, "neighbour", tr("Its error."), errors)
     main = levels[1]
     before, after = main.pixel_neighbor, main.neighbor[chosen]
-    result.add_check(
-        tr(
-            "Among noisy digits, scores find better neighbours than pixels do, beyond sampling "
-            "error."
-        ),
-        tr(
-            "At σ={sigma:g} and ℓ={chosen} the error goes from {before:.1%} to {after:.1%}.",
-            sigma=main.sigma,
-            chosen=chosen,
-            before=before,
-            after=after,
-        ),
-        main.pixel_neighbor - main.neighbor[chosen] > _margin(main.pixel_neighbor, main),
-        _must_fall_by(_margin(main.pixel_neighbor, main)),
-    )
+    claim = tr("Among noisy digits, scores find better neighbours than pixels do.")
+    _check_gain(result, claim, main, before, after)
     result.headline = tr(
         "At σ={sigma:g}, ℓ={chosen} takes a regression's error from {noisy_regression:.1%} to "
         "{regression:.1%}, and the nearest neighbour's from {before:.1%} to {after:.1%}.",
@@ -298,29 +223,19 @@ def _report_noisy_gallery(result: Result, levels: list[NoiseLevel], chosen: int)
         before=before,
         after=after,
     )
-    best = min(main.neighbor, key=main.neighbor.__getitem__)
-    result.reading.append(
-        tr(
-            "With a noisy gallery, going from pixels to ℓ={chosen} takes the error from "
-            "{before:.1%} to {after:.1%}. Of the values tried, ℓ={best} does best, with "
-            "{neighbor:.1%}.",
-            chosen=chosen,
-            before=before,
-            after=after,
-            best=best,
-            neighbor=main.neighbor[best],
-        )
+    result.interpret(
+        "When the training digits are noisy too, the noise of all the pixels adds to every "
+        "distance, and by a different amount for each digit. Fewer scores let less of it in, which "
+        "is why the neighbour's curves peak at a small ℓ."
     )
 
 
 def _report_clean_gallery(result: Result, data: SplitData, level: NoiseLevel, chosen: int) -> None:
-    result.add_heading(tr("Where PCA does not help: a clean gallery"))
-    result.add_text(
-        tr(
-            "Noise at right angles to the span of the digits adds the same amount to the squared "
-            "distance to every clean training digit. Removing it cannot change which one is "
-            "nearest. Only the small components inside that span are left to make a difference."
-        )
+    result.add_heading(tr("Where PCA does not help: clean training digits"))
+    result.explain(
+        "Noise at right angles to the span of the digits adds the same amount to the squared "
+        "distance to every clean training digit. Removing it cannot change which one is nearest. "
+        "Only the small components inside that span are left to make a difference."
     )
     noisy = level.noisy * 255
     on_pixels = 1 - data.neighbor_accuracy(data.train.matrix, noisy)
@@ -330,27 +245,12 @@ def _report_clean_gallery(result: Result, data: SplitData, level: NoiseLevel, ch
     _add_errors(
         result, "clean-gallery", tr("The nearest neighbour's error on noisy digits."), errors
     )
-    margin = _margin(on_pixels, level)
+    margin = max(0.01, _margin(on_pixels, level))
     result.add_check(
-        tr("Against a clean gallery, PCA gains less than a point, or than the sampling error."),
-        tr(
-            "The error goes from {on_pixels:.2%} to {on_scores:.2%}.",
-            on_pixels=on_pixels,
-            on_scores=on_scores,
-        ),
-        on_pixels - on_scores < max(0.01, margin),
-        tr(
-            "It must fall by less than {margin:.2f} percentage points.",
-            margin=100 * max(0.01, margin),
-        ),
-    )
-    result.reading.append(
-        tr(
-            "With a clean gallery, the same step takes the error from {on_pixels:.2%} to "
-            "{on_scores:.2%}.",
-            on_pixels=on_pixels,
-            on_scores=on_scores,
-        )
+        tr("With clean training digits, PCA gains next to nothing."),
+        _change(level, on_pixels, on_scores),
+        on_pixels - on_scores < margin,
+        tr("It must fall by less than {margin:.2f} percentage points.", margin=100 * margin),
     )
 
 
@@ -359,11 +259,21 @@ def _margin(error: float, level: NoiseLevel) -> float:
     return 2 * float(np.sqrt(error * (1 - error) / len(level.noisy)))
 
 
-def _must_fall_by(margin: float) -> str:
+def _change(level: NoiseLevel, before: float, after: float) -> str:
     return tr(
-        "It must fall by over two standard errors, or {margin:.2f} percentage points.",
-        margin=100 * margin,
+        "At σ={sigma:g} the error goes from {before:.1%} to {after:.1%}.",
+        sigma=level.sigma,
+        before=before,
+        after=after,
     )
+
+
+def _check_gain(result: Result, claim: str, level: NoiseLevel, before: float, after: float) -> None:
+    margin = _margin(before, level)
+    threshold = tr(
+        "It must fall by two standard errors, or {margin:.2f} points.", margin=100 * margin
+    )
+    result.add_check(claim, _change(level, before, after), before - after > margin, threshold)
 
 
 def _add_errors(

@@ -20,40 +20,34 @@ POINTS, SPREADS = 50, (2.0, 0.5)
 DISTANCES = np.linspace(0, 25, 51)  # of the extra point from the origin
 DIRECTION = np.array([np.cos(np.radians(75)), np.sin(np.radians(75))])
 COMPONENTS, MOST_TESTED = 50, 200
-FACES, UPSIDE_DOWN, DIGITS = (
-    translatable("new faces"),
-    translatable("upside down"),
-    translatable("digits"),
-)
+FACES, DIGITS = translatable("new faces"), translatable("digits")
+UPSIDE_DOWN = translatable("upside down")
 
 
 def run(context: Context) -> Result:
     question = tr("What does a point that does not belong do to PCA, and how can PCA find it?")
     result = Result("outliers", tr("Outliers"), question)
-    said = [_turn_the_first_component(result, context), _tell_faces_apart(result, context)]
-    result.headline = said[0]
-    result.reading += [
-        tr(
-            "{finding} Once PC1 points at the outlier, the outlier lies close to PC1 and looks "
-            "ordinary. So it must be measured against a fit that leaves it out.",
-            finding=said[0],
-        ),
-        tr(
-            "{finding} Eigenfaces can rebuild only what looks like a face, so the error of the "
-            "reconstruction is a simple face detector.",
-            finding=said[1],
-        ),
-    ]
+    result.headline = _turn_the_first_component(result, context)
+    _tell_faces_apart(result, context)
+    result.interpret(
+        "In the first figure, the angle hardly moves at first, and then rises steeply. That "
+        "happens when the one squared distance outweighs those of the whole cloud. Once PC1 points "
+        "at the outlier, the outlier lies close to PC1 and looks ordinary. So it must be measured "
+        "against a fit that leaves it out."
+    )
+    result.interpret(
+        "Look at what the digit and the upturned face are rebuilt as. Eigenfaces can only make "
+        "something like a face, so anything else is left with a large distance. The less the "
+        "histograms overlap, the better that distance works as a face detector."
+    )
     return result
 
 
 def _turn_the_first_component(result: Result, context: Context) -> str:
-    result.add_text(
-        tr(
-            "PCA minimises squared distances, so a point that is ten times as far away counts a "
-            "hundred times as much. We add one point to a cloud of {points}, and move it outwards.",
-            points=POINTS,
-        )
+    result.explain(
+        "PCA minimises squared distances, so a point that is ten times as far away counts a "
+        "hundred times as much. We add one point to a cloud of {points}, and move it outwards.",
+        points=POINTS,
     )
     cloud = context.rng("outlier").normal(0, SPREADS, (POINTS, 2))
     clean = PCA(1).fit(cloud)
@@ -83,9 +77,7 @@ def _turn_the_first_component(result: Result, context: Context) -> str:
         "one-point",
         draw,
         tr("One far point, which is circled, pulls the first component towards itself."),
-        tr(
-            "A flat cloud with one point far above it, and a curve of the angle that rises steeply."
-        ),
+        tr("A flat cloud with one point far above it, and a curve that rises steeply."),
     )
     flagged = fit_detector(table).diagnose(table).outliers
     result.numbers |= {"distances": DISTANCES, "angles": angles, "flagged": flagged}
@@ -99,34 +91,26 @@ def _turn_the_first_component(result: Result, context: Context) -> str:
     result.add_check(
         tr("One point turns PC1."), measured, angles[-1] > 45, tr("It must turn by over 45°.")
     )
-    counts = {"count": len(flagged), "total": len(table)}
     result.add_check(
         tr("A fit to the ordinary points finds the outlier."),
-        tr("It flags {count} of the {total} points, and the extra point is among them.", **counts)
-        if POINTS in flagged
-        else tr(
-            "It flags {count} of the {total} points, and the extra point is not among them.",
-            **counts,
-        ),
+        tr("It flags {count} of the {total} points.", count=len(flagged), total=len(table)),
         POINTS in flagged and len(flagged) <= 4,
         tr("It must flag the extra point, and at most three others."),
     )
     return measured
 
 
-def _tell_faces_apart(result: Result, context: Context) -> str:
+def _tell_faces_apart(result: Result, context: Context) -> None:
     data = context.faces
     count = context.components_up_to(COMPONENTS, max(1, data.rank // 2))
     result.add_heading(tr("The distance from face space"))
-    result.add_text(
-        tr(
-            "{description} Face space is the span of the first {count} components, which are the "
-            "rows of W. An image x lies at the distance d from it, where μ is the mean face. The "
-            "other images are given the brightness and contrast of the faces, so that those "
-            "cannot give them away.",
-            description=data.description,
-            count=count,
-        )
+    result.explain(
+        "{description} Face space is the span of the first {count} components, which are the rows "
+        "of W. An image x lies at the distance d from it, where μ is the mean face. The other "
+        "images are given the brightness and contrast of the faces, so that those cannot give them "
+        "away.",
+        description=data.description,
+        count=count,
     )
     result.add_formula(
         r"d = \Vert (x - \mu) - W^{\top} W (x - \mu) \Vert",
@@ -144,24 +128,16 @@ def _tell_faces_apart(result: Result, context: Context) -> str:
         pictures = [
             data.as_images(np.array([each[name][0] for name in rows])) for each in (rows, rebuilt)
         ]
-        return figures.image_rows(
-            pictures,
-            [translatable("image"), translatable("rebuilt")],
-            list(rows),
-            white=255,
-            ax=blank(),
-        )
+        titles = translatable("image"), translatable("rebuilt")
+        return figures.image_rows(pictures, titles, list(rows), white=255, ax=blank())
 
     def draw_distances() -> Figure:
         bins = np.histogram_bin_edges(np.concatenate(list(distances.values())), 30)
         figure, axes = panels(2)
         for ax, other in zip(axes, (UPSIDE_DOWN, DIGITS), strict=True):
-            histograms(
-                {FACES: distances[FACES], translatable("others"): distances[other]}, bins, ax=ax
-            )
-            ax.set(
-                title=translated(other), xlabel=tr("distance from face space"), ylabel=tr("images")
-            )
+            groups = {FACES: distances[FACES], translatable("others"): distances[other]}
+            histograms(groups, bins, ax=ax).set_title(translated(other))
+            ax.set(xlabel=tr("distance from face space"), ylabel=tr("images"))
         return figure
 
     result.add_figure(
@@ -194,7 +170,6 @@ def _tell_faces_apart(result: Result, context: Context) -> str:
         min(farther.values()) > 0.8,
         tr("Both must exceed 80%; chance is 50%."),
     )
-    return measured
 
 
 def _toned_like(images: np.ndarray, faces: np.ndarray) -> np.ndarray:

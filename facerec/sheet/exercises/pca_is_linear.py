@@ -3,6 +3,7 @@
 import math
 import time
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,16 +19,18 @@ from sklearn.manifold import Isomap
 
 from facerec import figures
 from facerec.data.loading import load_dataset
-from facerec.errors import TooLittleDataError, held_warnings
+from facerec.errors import held_warnings
 from facerec.figures.canvas import blank, blank_3d, panels
 from facerec.figures.maps import add_colour_bar
 from facerec.figures.style import CYCLIC, SEQUENTIAL
 from facerec.progress import track
 from facerec.report.result import Result
+from facerec.sheet.common import too_few_images
 from facerec.sheet.context import Context
 from facerec.subspace.embedding.methods import (
     FIRST_COMPONENTS,
     METHODS,
+    NEIGHBORS,
     Embedding,
     embed,
     neighbor_agreement,
@@ -60,31 +63,32 @@ def run(context: Context) -> Result:
     result = Result("pca-is-linear", tr("PCA is linear"), question)
     count, seed = QUICK_POINTS if context.settings.quick else POINTS, context.settings.seed
     if context.digits.rank < MIN_DIGITS:
-        raise TooLittleDataError(f"{context.digits.name}: needs over {MIN_DIGITS} training images")
-    result.add_text(
-        tr(
-            "PCA can only turn the data and drop coordinates. Isomap keeps distances along the "
-            "surface, LLE the way each point is made of its neighbours, MDS all distances, and "
-            "t-SNE the neighbourhoods. A self-organising map (SOM) bends a grid through the data, "
-            "and an autoencoder learns a curved encoding. Trustworthiness T is 1 if each point's "
-            "k neighbours on the map are its true neighbours. Here N is the number of points, and "
-            "r is a map neighbour's true rank:"
-        )
+        raise too_few_images(context.digits.name, MIN_DIGITS + 1)
+    result.explain(
+        "PCA can only turn the data and drop coordinates. Kernel PCA does the same to the points' "
+        "similarities, which fall off with distance. Isomap keeps distances along the surface. "
+        "Locally linear embedding (LLE) keeps the way each point is made of its neighbours, "
+        "multidimensional scaling (MDS) keeps all distances, and t-SNE the neighbourhoods. A "
+        "self-organising map (SOM) bends a grid through the data, and an autoencoder learns a "
+        "curved encoding."
+    )
+    result.explain(
+        "Trustworthiness T says whether neighbours on a map are true neighbours, and is 1 if they "
+        "all are. For each of the N points i, take its k={count} nearest points j on the map. The "
+        "rank r says how near j is to i in the data itself, with 1 for the nearest:",
+        count=NEIGHBORS,
     )
     result.add_formula(
         r"T = 1 - \dfrac{2}{Nk\,(2N - 3k - 1)} \sum_i \sum_j \max(0,\; r_{ij} - k)",
         tr("T is 1 minus the normalised sum of how far each map neighbour's true rank exceeds k"),
     )
-    result.add_text(
-        tr(
-            "These methods are slow, so each case is a sample of at most {count:,} points, "
-            "reduced to at most {first_components} scores. {new_share:.0%} are held back as new "
-            "points. An inductive method can place them on its finished map; a transductive one "
-            "cannot.",
-            count=count,
-            first_components=FIRST_COMPONENTS,
-            new_share=NEW_SHARE,
-        )
+    result.explain(
+        "These methods are slow, so each case is a sample of at most {count:,} points, reduced to "
+        "at most {first_components} scores. {new_share:.0%} are held back as new points. An "
+        "inductive method can place them on its finished map; a transductive one cannot.",
+        count=count,
+        first_components=FIRST_COMPONENTS,
+        new_share=NEW_SHARE,
     )
     seconds: dict[str, Any] = {translatable("method"): list(TITLES.values())}
     for make in (_swiss_roll, _turned_image, _digits):
@@ -113,20 +117,13 @@ def _swiss_roll(result: Result, context: Context, count: int) -> Case:
     result.add_figure(
         "roll",
         draw,
-        tr(
-            "A flat sheet, rolled up. Colour runs along it, and its {sectors} bands are the "
-            "labels.",
-            sectors=SECTORS,
-        ),
+        tr("A flat sheet, rolled up. Colour runs along it, and bands of colour are the labels."),
         tr("A spiral sheet of points whose colour changes from the inside to the outside."),
     )
-    result.add_text(
-        tr(
-            "Isomap joins each point to its nearest neighbours. In a small sample one of these "
-            "links can jump from one layer of the roll to the next, which spoils the map. So it "
-            "is also run tuned: with the number of neighbours whose map best keeps the distances "
-            "along the links."
-        )
+    result.explain(
+        "Isomap joins each point to its nearest neighbours. In a small sample one of these links "
+        "can jump from one layer of the roll to the next, which spoils the map. So it is also run "
+        "tuned: with the number of neighbours whose map best keeps the distances along the links."
     )
     return Case(translatable("swiss roll"), X, _bands(along), along, meaning, is_sheet=True)
 
@@ -147,10 +144,7 @@ def _turned_image(result: Result, context: Context, count: int) -> Case:
     result.add_figure(
         "turned",
         lambda: figures.image_grid(images[shown], captions, white=photo.max(), ax=blank()),
-        tr(
-            "One ORL photo at random angles and brightness. Labels are {sectors} sectors of angle.",
-            sectors=SECTORS,
-        ),
+        tr("One ORL photo at random angles and brightness. Sectors of angle are the labels."),
         tr("Ten round copies of a face, each turned further, some dim and some bright."),
     )
     scores = embed(X, "pca").coordinates
@@ -168,14 +162,8 @@ def _turned_image(result: Result, context: Context, count: int) -> Case:
         tr("By brightness the colours run smoothly along PC1; by angle, different colours mix."),
     )
     result.numbers["pc1_with_brightness"] = abs(np.corrcoef(scores[:, 0], brightness)[0, 1])
-    return Case(
-        translatable("turned image"),
-        X,
-        _bands(angles),
-        angles,
-        translatable("angle (degrees)"),
-        CYCLIC,
-    )
+    meaning = translatable("angle (degrees)")
+    return Case(translatable("turned image"), X, _bands(angles), angles, meaning, CYCLIC)
 
 
 def _digits(result: Result, context: Context, count: int) -> Case:
@@ -206,12 +194,11 @@ def _compare(result: Result, case: Case, seed: int) -> list[float]:
         if embedding.place:
             found = nearest(points, embedding.place(case.X[new]))[1][:, 0]
             placed = float(np.mean(labels[found] == case.labels[new]))
+        kind = translatable("inductive") if embedding.place else translatable("transductive")
         rows[title] = {
             translatable("trustworthiness"): trustworthiness(X, points),
             translatable("neighbour accuracy"): neighbor_agreement(points, labels),
-            translatable("places new points"): translatable("inductive")
-            if embedding.place
-            else translatable("transductive"),
+            translatable("places new points"): kind,
             translatable("accuracy of new points"): placed,
         }
         if case.is_sheet:
@@ -232,25 +219,18 @@ def _compare(result: Result, case: Case, seed: int) -> list[float]:
         return figure
 
     stem = case.name.replace(" ", "-")
-    alt = tr(
-        "{count} small scatter plots of the {name}, one for each method.",
-        count=len(rows),
-        name=case.name,
-    )
-    result.add_figure(f"{stem}-maps", draw, tr("The {name} by each method.", name=case.name), alt)
+    alt = tr("Small scatter plots, one for each method.")
+    result.add_figure(f"{stem}-maps", draw, tr("Each method's map: {name}.", name=case.name), alt)
     columns = {translatable("method"): list(rows)} | {
         key: [row[key] for row in rows.values()] for key in rows["PCA"]
     }
-    formats = {
-        translatable("trustworthiness"): ".3f",
-        translatable("unrolled"): ".2f",
-        translatable("neighbour accuracy"): ".1%",
-        translatable("accuracy of new points"): ".1%",
-    }
-    caption = tr("Accuracy is that of the nearest other point on the map.")
+    formats = {"trustworthiness": ".3f", "unrolled": ".2f"}
+    formats |= dict.fromkeys(("neighbour accuracy", "accuracy of new points"), ".1%")
+    caption = tr("Accuracy is how often the nearest other point on the map has the same label.")
     if case.is_sheet:
         caption += tr(
-            " Unrolled is the R² of the position along the sheet, by a straight map axis."
+            " Unrolled is R², the share of the variance of the position along the sheet that one "
+            "straight axis of the map explains."
         )
     result.add_table(stem, caption, columns, formats)
     result.numbers[case.name] = rows
@@ -275,22 +255,13 @@ def _conclude(result: Result) -> None:
     # Seen from its end the roll is a spiral, which keeps neighbours without unrolling anything.
     unrolled = {title: row["unrolled"] for title, row in result.numbers["swiss roll"].items()}
     best = max(unrolled, key=unrolled.__getitem__)
-    summaries = {
-        translatable("swiss roll"): tr(
-            "On the swiss roll, a straight axis gives the position along the sheet with R² "
-            "{pca:.2f} on PCA's map, and {unrolled:.2f} on the best ({best}).",
-            pca=unrolled["PCA"],
-            unrolled=unrolled[best],
-            best=best,
-        )
-    }
-    claim = tr("PCA cannot unroll the sheet, and a curved map can.")
     result.add_check(
-        claim,
-        summaries["swiss roll"],
+        tr("PCA cannot unroll the sheet, and the best curved map can."),
+        tr("R² is {PCA:.2f} for PCA, and {best:.2f} at best.", best=unrolled[best], **unrolled),
         unrolled["PCA"] < 0.5 and unrolled[best] > 0.8,
         tr("R² must be under 0.5 for PCA, and over 0.8 for the best."),
     )
+    summaries = {}
     for name in (translatable("turned image"), translatable("digits")):
         accuracy = {title: row["neighbour accuracy"] for title, row in result.numbers[name].items()}
         linear = accuracy.pop("PCA")
@@ -303,27 +274,36 @@ def _conclude(result: Result) -> None:
             best=best,
             accuracy=accuracy[best],
         )
-        claim = tr("A curved map of the {name} beats the flat one.", name=name)
-        result.add_check(
-            claim,
-            summaries[name],
-            accuracy[best] > linear + 0.1,
-            tr("It must lead by over 10 percentage points."),
-        )
+        claim = tr("The best curved map of the {name} beats the flat one.", name=name)
+        threshold = tr("It must lead by over 10 percentage points.")
+        result.add_check(claim, summaries[name], accuracy[best] > linear + 0.1, threshold)
     follows = result.numbers["pc1_with_brightness"]
-    measured = tr(
-        "PC1's correlation with the brightness of the turned image has size {follows:.2f}.",
-        follows=follows,
-    )
     result.add_check(
-        tr("PCA follows brightness."), measured, follows > 0.9, tr("It must exceed 0.9.")
+        tr("PC1 follows the brightness of the turned image."),
+        tr("Their correlation has size {follows:.2f}.", follows=follows),
+        follows > 0.9,
+        tr("It must exceed 0.9."),
     )
     result.headline = summaries["turned image"]
-    result.reading += [
-        " ".join(summaries.values()),
-        tr(
-            "{measured} A turn is a circle, which needs two coordinates of its own: with one, PCA "
-            "cannot tell the way there from the way back.",
-            measured=measured,
-        ),
-    ]
+    result.interpret(
+        "On the swiss roll, look for a map whose colours run from one side to the other. R² is "
+        "over 0.8 only for: {good}. Being able to bend is thus not enough. A method must measure "
+        "along the sheet, since a straight line takes a short cut between its layers.",
+        good=_listed(title for title in unrolled if unrolled[title] > 0.8),
+    )
+    result.interpret(
+        "For the turned image, look for a ring. A turn is a circle, which needs two coordinates of "
+        "its own. PCA spends PC1 on the brightness, and with the one that is left it cannot tell "
+        "the way there from the way back."
+    )
+    result.interpret(
+        "For the digits, look for islands of one colour. The maps that lead PCA by over 10 "
+        "percentage points of neighbour accuracy are: {good}. Real digits vary in more than two "
+        "ways, so every map must give something up. The sizes of islands, and the gaps between "
+        "them, mean little.",
+        good=_listed(title for title in accuracy if accuracy[title] > linear + 0.1),
+    )
+
+
+def _listed(titles: Iterable[str]) -> str:
+    return "; ".join(map(translated, titles)) or tr("none")

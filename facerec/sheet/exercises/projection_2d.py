@@ -7,10 +7,9 @@ from matplotlib.figure import Figure
 
 from facerec import figures
 from facerec.figures.canvas import blank, panels
-from facerec.figures.charts import histograms
 from facerec.figures.style import BLACK, GREY
 from facerec.report.result import Result
-from facerec.sheet.common import separation
+from facerec.sheet.common import add_score_histograms, draw_groups, draw_projection, separation
 from facerec.sheet.context import Context
 from facerec.subspace.pca.estimator import PCA
 from facerec.translation import tr, translatable
@@ -40,31 +39,29 @@ def run(context: Context) -> Result:
 
 
 def _derivation(result: Result) -> None:
-    result.add_text(
-        tr(
-            "Take N centred points x. Their covariance matrix S is the mean of xxᵀ. On the line "
-            "along a unit vector w, a point has the score wᵀx, and the scores have the variance "
-            "wᵀSw. To maximise that under wᵀw = 1, add a Lagrange multiplier λ and set the "
-            "gradient to zero:"
-        )
+    result.explain(
+        "Take N points x, each a column of two numbers, with their mean taken away. The sign ᵀ "
+        "turns a column into a row, and the covariance matrix S is the mean of xxᵀ. On the line "
+        "along a vector w of length 1, a point has the score wᵀx, and the scores have the variance "
+        "wᵀSw. To maximise that under wᵀw = 1, form the Lagrange function L with a multiplier λ, "
+        "and set its gradient ∇ with respect to w to zero:"
     )
     result.add_formula(
         r"L = w^{\top} S w - \lambda\,(w^{\top} w - 1) \qquad "
         r"\nabla_w L = 2Sw - 2\lambda w = 0 \;\Rightarrow\; Sw = \lambda w",
-        tr(
-            "L is w S w minus lambda times w w minus 1. Its gradient is zero where S w is lambda w."
-        ),
+        tr("the gradient of the Lagrange function is zero where S w is lambda w"),
     )
-    result.add_text(
-        tr(
-            "So w is an eigenvector, and its variance wᵀSw is λ: the best one has the largest "
-            "eigenvalue. By Pythagoras, the reconstruction error is what the scores do not keep "
-            "of the total variance, which is the trace tr S:"
-        )
+    result.explain(
+        "So w is an eigenvector of S, and its variance wᵀSw is the eigenvalue λ. The best one has "
+        "the largest λ, and is called the first principal component, or PC1. The reconstruction "
+        "error E is the squared distance ‖·‖² from a point to the line, averaged over the points n "
+        "= 1, …, N. By Pythagoras, it is what the scores do not keep of the total variance. That "
+        "total is the trace tr S, the sum of the diagonal of S:"
     )
     result.add_formula(
-        r"\frac{1}{N} \sum_n \Vert x_n - w w^{\top} x_n \Vert^2 = \mathrm{tr}\,S - w^{\top} S w",
-        tr("the mean squared error is the trace of S minus w S w"),
+        r"E = \frac{1}{N} \sum_n \Vert x_n - w w^{\top} x_n \Vert^2 "
+        r"= \mathrm{tr}\,S - w^{\top} S w",
+        tr("the reconstruction error is the trace of S minus w S w"),
     )
 
 
@@ -95,10 +92,7 @@ def _turn_the_line(result: Result, X: np.ndarray, pca: PCA) -> None:
         "angles",
         draw,
         tr("Every line through the mean, tried in steps of {angle_step}°.", angle_step=ANGLE_STEP),
-        tr(
-            "Two mirrored waves: the variance peaks at {most:.0f}°, where the error is lowest.",
-            most=most,
-        ),
+        tr("Two mirrored waves: the variance peaks where the error is lowest."),
     )
     result.add_table("angles", "", {"angle": angles, "variance": variance, "error": error}, shown=0)
     result.numbers = {"most_variance": most, "least_error": least, "first_eigenvector": first}
@@ -115,17 +109,11 @@ def _turn_the_line(result: Result, X: np.ndarray, pca: PCA) -> None:
         max(abs(most - first), abs(least - first)) <= ANGLE_STEP,
         tr("They may differ by one step of {angle_step}°.", angle_step=ANGLE_STEP),
     )
-    result.reading.append(
-        tr(
-            "The best line keeps {highest_variance:.2f} of the total variance of "
-            "{total_variance:.2f} and loses {lowest_error:.2f}. These are the two eigenvalues, "
-            "{larger:.2f} and {smaller:.2f}.",
-            highest_variance=variance.max(),
-            total_variance=pca.total_variance_,
-            lowest_error=error.min(),
-            larger=pca.explained_variance_[0],
-            smaller=pca.explained_variance_[1],
-        )
+    result.interpret(
+        "In the first figure, the two curves are mirror images, because at every angle they add up "
+        "to the total variance. So the peak of one is the trough of the other. The heights of the "
+        "peak and the trough are the two eigenvalues, {values[0]:.2f} and {values[1]:.2f}.",
+        values=pca.explained_variance_,
     )
 
 
@@ -134,63 +122,42 @@ def _perpendiculars(result: Result, X: np.ndarray, groups: np.ndarray, pca: PCA)
     end = 1.1 * np.linalg.norm(feet, axis=1).max() * pca.components_[0]
 
     def draw() -> Axes:
-        ax = figures.score_map(X, groups, axis_names=("x₁", "x₂"), key=None, ax=blank(3.6))
-        for dots, group in zip(ax.collections, np.unique(groups), strict=True):
-            dots.set_label(group)
+        ax = draw_groups(X, groups)
         ax.plot(*np.transpose([-end, end]), color=BLACK, lw=1.2, label="PC1")
         drops = list(np.stack([X, feet], axis=1))
         ax.add_collection(LineCollection(drops, color=GREY, lw=0.6, zorder=0, label=tr("error")))
-        ax.set_aspect("equal", adjustable="datalim")
         ax.legend()
         return ax
 
     result.add_figure(
         "perpendiculars",
         draw,
-        tr("Each point drops onto PC1 at a right angle. The squared drops are the error."),
         tr(
-            "Two groups of points along a slanted line, each point joined to it by a perpendicular."
+            "Each point, with its coordinates x₁ and x₂, drops onto PC1 at a right angle. The "
+            "squared drops are the error."
         ),
+        tr("Two groups of points along a slanted line, each point joined to it."),
     )
 
 
 def _histograms(result: Result, scores: np.ndarray, groups: np.ndarray) -> None:
-    bins = np.linspace(scores.min(), scores.max(), 36)
-
-    def draw() -> Figure:
-        figure, axes = panels(2, height=2.2, narrowest=1.5, sharey=True)
-        for at, ax in enumerate(axes):
-            histograms({g: scores[groups == g, at] for g in np.unique(groups)}, bins, ax=ax)
-            ax.set_xlabel(tr("score on PC{number}", number=at + 1))
-        axes[0].set_ylabel(tr("points"))
-        return figure
-
-    result.add_figure(
-        "scores",
-        draw,
-        tr("The two groups along each component."),
-        tr("On PC1 two separate humps; on PC2 two humps on top of each other."),
-    )
+    alt = tr("On PC1 two separate humps; on PC2 two humps on top of each other.")
+    add_score_histograms(result, scores, groups, alt)
     apart = separation(scores[groups == groups[0]], scores[groups == groups[-1]])
     result.numbers["separation"] = apart
-    result.reading.append(
-        tr(
-            "The groups' means are {on_first:.1f} standard deviations apart on PC1, and "
-            "{on_second:.1f} on PC2. PCA never saw the groups; their distance makes the variance.",
-            on_first=apart[0],
-            on_second=apart[1],
-        )
+    result.interpret(
+        "In the histograms, the groups' means are {apart[0]:.1f} standard deviations apart on PC1, "
+        "and {apart[1]:.1f} on the second component, PC2. PCA never saw the groups. It separates "
+        "them here only because their distance makes most of the variance.",
+        apart=apart,
     )
 
 
 def _two_small_sets(result: Result) -> None:
     result.add_heading(tr("How good is the best line?"))
-    result.add_text(
-        tr(
-            "Every set of points has a best line, but it may be a poor one. The fraction of "
-            "variance explained (FVE) says how good it is. With the eigenvalues λ₁ ≥ λ₂, the FVE "
-            "of PC1 is:"
-        )
+    result.explain(
+        "Every set of points has a best line, but it may be a poor one. The fraction of variance "
+        "explained (FVE) says how good it is. With the eigenvalues λ₁ ≥ λ₂, the FVE of PC1 is:"
     )
     result.add_formula(
         r"\mathrm{FVE} = \dfrac{\lambda_1}{\lambda_1 + \lambda_2}",
@@ -204,36 +171,18 @@ def _two_small_sets(result: Result) -> None:
         figure, axes = panels(2, height=2.7, narrowest=1.5, sharey=True)
         for ax, (name, points), fit in zip(axes, sets.items(), fits.values(), strict=True):
             feet = fit.inverse_transform(fit.transform(points))
-            ax.plot(*points.T, "o", ms=5, label=tr("point"), zorder=3)
-            ax.axline(fit.mean_, fit.mean_ + fit.components_[0], color=BLACK, lw=1, label="PC1")
-            ax.plot(
-                *np.transpose([points, feet], (2, 0, 1)), "--", color=GREY, lw=1, label=tr("error")
-            )
-            ax.set(
-                title=tr("FVE {shares:.0%}", shares=shares[name]),
-                xlabel="x₁",
-                xlim=(0, 9),
-                ylim=(0, 9),
-                aspect=1,
-            )
-            ax.legend()
-        axes[0].set_ylabel("x₂")
+            draw_projection(ax, points, feet, tr("FVE {share:.0%}", share=shares[name]))
         return figure
 
     result.add_figure(
         "two-sets",
         draw,
-        tr(
-            "Two sets of eight points with the same mean, the same total variance and the same PC1."
-        ),
+        tr("Two sets of eight points with the same mean, total variance and PC1."),
         tr("On the left the points lie close to the diagonal, and on the right far from it."),
     )
     result.numbers["fve_of_small_sets"] = shares
-    result.reading.append(
-        tr(
-            "PC1 explains {narrow:.0%} of the variance of the narrow set of points, and "
-            "{wide:.0%} of the wide one. With two coordinates it cannot explain under 50%.",
-            narrow=shares["narrow"],
-            wide=shares["wide"],
-        )
+    result.interpret(
+        "In the last figure, compare the lengths of the dashed lines. Both sets have the same PC1, "
+        "but it describes only the narrow one well. With two coordinates the FVE cannot fall under "
+        "50%, since PC1 is the better of two directions."
     )

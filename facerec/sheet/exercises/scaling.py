@@ -14,48 +14,41 @@ from facerec.subspace.embedding.methods import neighbor_agreement
 from facerec.subspace.pca.estimator import PCA
 from facerec.translation import tr, translatable, translated
 
-CHANGED, FACTOR = "magnesium", 1000
+CHANGED, FACTOR = translatable("magnesium"), 1000
+# The other columns that can lead PC1
+LEADING = (translatable("proline"), translatable("flavanoids"))
 
 
 def run(context: Context) -> Result:
-    result = Result(
-        "scaling", tr("Scaling"), tr("Does PCA care in which unit a column is measured?")
-    )
+    question = tr("Does PCA care in which unit a column is measured?")
+    result = Result("scaling", tr("Scaling"), question)
     wine = load_wine()
-    columns, labels = (
-        wine.feature_names,
-        np.array([tr("cultivar {number}", number=t + 1) for t in wine.target]),
-    )
+    named = {name: name for name in (CHANGED, *LEADING)}
+    columns = [named.get(name, name) for name in wine.feature_names]
+    labels = np.array([tr("cultivar {number}", number=t + 1) for t in wine.target])
     changed = wine.data * np.where(np.array(columns) == CHANGED, FACTOR, 1)
-    result.add_text(
-        tr(
-            "scikit-learn's wine table (Forina and others, UCI) has {column_count} measurements "
-            "of {label_count} wines. We write {changed} in a unit {factor:,} times smaller. The "
-            "wines are the same, but a variance grows with the square of the factor c. "
-            "Standardising a column x by its mean μ and its standard deviation s removes every "
-            "unit:",
-            column_count=len(columns),
-            label_count=len(labels),
-            changed=CHANGED,
-            factor=FACTOR,
-        )
+    result.explain(
+        "scikit-learn's wine table (Forina and others, UCI) has {column_count} measurements of "
+        "{label_count} wines. We write {changed} in a unit {factor:,} times smaller. The wines are "
+        "the same, but multiplying a column x by a factor c multiplies its variance, Var, by c². "
+        "To standardise column number j, we subtract its mean μ and divide by its standard "
+        "deviation s. The result, written x with a tilde, has no unit:",
+        column_count=len(columns),
+        label_count=len(labels),
+        changed=CHANGED,
+        factor=FACTOR,
     )
     result.add_formula(
         r"\mathrm{Var}(c\,x_j) = c^2\,\mathrm{Var}(x_j) \qquad "
         r"\tilde{x}_j = \dfrac{x_j - \mu_j}{s_j}",
-        tr(
-            "multiplying a column by c multiplies its variance by c squared; standardising "
-            "subtracts the mean and divides by the standard deviation"
-        ),
+        tr("a factor c multiplies the variance by c squared; x tilde is x minus mu, over s"),
     )
+    factor = translatable("{changed} × {factor:,}", changed=CHANGED, factor=FACTOR)
     cases = {
         translatable("as given"): (wine.data, False),
-        translatable("{changed} × {factor:,}", changed=CHANGED, factor=FACTOR): (changed, False),
+        factor: (changed, False),
         translatable("standardised"): (wine.data, True),
-        translatable("{changed} × {factor:,}, standardised", changed=CHANGED, factor=FACTOR): (
-            changed,
-            True,
-        ),
+        translatable("{table}, standardised", table=factor): (changed, True),
     }
     rows, maps, axis_names = [], [], []
     for name, (X, scale) in cases.items():
@@ -86,14 +79,16 @@ def run(context: Context) -> Result:
         translatable("neighbour accuracy"),
     ]
     caption = tr(
-        "A weight is a squared loading. The accuracy is of the nearest other wine on the map."
+        "A column's weight is the square of its entry in PC1, and the weights add up to 100%. The "
+        "neighbour accuracy is how often the nearest other wine on the map is of the same "
+        "cultivar."
     )
     result.add_table("cases", caption, by_column(names, rows), ".1%")
 
     keys = ("pc1_share", "main_column", "weight", "neighbour_accuracy")
     result.numbers = {name: dict(zip(keys, rest, strict=True)) for name, *rest in rows}
-    given, rescaled, standardised, _ = result.numbers.values()
-    takeover = tr(
+    given, rescaled, *_ = result.numbers.values()
+    result.headline = tr(
         "PC1 is {weight:.2%} {main_column} as given, and {new_weight:.2%} {new_column} after one "
         "change of unit.",
         weight=given["weight"],
@@ -103,25 +98,16 @@ def run(context: Context) -> Result:
     )
     result.add_check(
         tr("A change of unit takes over PC1."),
-        takeover,
+        result.headline,
         given["main_column"] != CHANGED == rescaled["main_column"] and rescaled["weight"] > 0.99,
         tr("Afterwards {changed} must weigh over 99%.", changed=CHANGED),
     )
-    check_equal(
-        result,
-        tr("Standardised, both tables give the same scores."),
-        np.abs(maps[2] - maps[3]).max(),
-    )
-    result.headline = takeover
-    result.reading.append(
-        tr(
-            "{takeover} Standardised, no column weighs over {weight:.0%}, and the neighbour "
-            "accuracy goes from {before:.0%} to {after:.0%}. Standardise columns that have "
-            "different units. Pixels share one unit, and are left alone.",
-            takeover=takeover,
-            weight=standardised["weight"],
-            before=given["neighbour_accuracy"],
-            after=standardised["neighbour_accuracy"],
-        )
+    gap = np.abs(maps[2] - maps[3]).max()
+    check_equal(result, tr("Standardised, both tables give the same scores."), gap)
+    result.interpret(
+        "In the two maps that are not standardised, read the scale of PC1. PCA seeks variance, so "
+        "the column with the largest numbers becomes PC1, whatever it says about the wine. The two "
+        "standardised maps are the same, and they part the cultivars. So standardise columns that "
+        "have different units. Pixels share one unit, and are left alone."
     )
     return result

@@ -1,16 +1,15 @@
 """Threes: what the first two components of one digit mean."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.feature_selection import r_regression
 
 from facerec import figures
-from facerec.errors import TooLittleDataError
-from facerec.figures.canvas import panels
-from facerec.figures.maps import component_names
+from facerec.figures.canvas import blank, panels
 from facerec.figures.style import GREY, VERMILION
-from facerec.report.result import Result, by_column
-from facerec.sheet.common import add_components, capped
+from facerec.report.result import Result
+from facerec.sheet.common import add_components, capped, too_few_images
 from facerec.sheet.context import Context, whole_pca
 from facerec.subspace.blocks import project
 from facerec.subspace.neighbors.search import nearest
@@ -21,28 +20,23 @@ CLEAR = 0.5  # the size of a correlation from which we say that a score follows 
 
 
 def run(context: Context) -> Result:
-    result = Result(
-        "threes", tr("Threes"), tr("In which ways does one handwritten digit vary most?")
-    )
+    question = tr("In which ways does one handwritten digit vary most?")
+    result = Result("threes", tr("Threes"), question)
     data = context.digits
     labels, sizes = np.unique(data.train.labels, return_counts=True)
     label = "3" if "3" in labels else str(labels[sizes.argmax()])
     images = data.train.images[data.train.labels == label]
     X = images.reshape(len(images), -1)
     if len(X) < 3 or (pca := whole_pca(X)).n_components_ < 2:
-        raise TooLittleDataError(
-            f"{data.name}: a map of the label {label} needs three different images"
-        )
+        raise too_few_images(f"{data.name} ({label})", 3)
     scores, shares = project(X, pca.mean_, pca.components_[:2]), pca.explained_variance_ratio_
-    result.add_text(
-        tr(
-            "{description} PCA is fitted on the {count:,} training images with the label {label} "
-            "alone. Their mean μ, the components w₁ and w₂, and two scores z₁ and z₂ then give a "
-            "model of that digit:",
-            description=data.description,
-            count=len(X),
-            label=label,
-        )
+    result.explain(
+        "{description} PCA is fitted on the {count:,} training images with the label {label} "
+        "alone. Their mean μ, the components w₁ and w₂, and two scores z₁ and z₂ then give a model "
+        "of that digit, which is written x with a hat:",
+        description=data.description,
+        count=len(X),
+        label=label,
     )
     if label != "3":
         result.title = tr("Threes, or here the label {label}", label=label)
@@ -55,54 +49,20 @@ def run(context: Context) -> Result:
     nodes = np.array([(x, y) for y in upward[::-1] for x in across])
     found = nearest(scores, nodes)[1][:, 0]
 
-    titles = [local_number(quantile, ".0%") for quantile in QUANTILES]
-    grid = images[found].reshape(len(QUANTILES), len(QUANTILES), *data.shape)
-
-    def draw() -> Figure:
-        figure, (left, right) = panels(2, height=3.2)
-        figures.score_map(scores, axis_names=component_names(shares, 2), ax=left)
-        for x, y in zip(across, upward, strict=True):
-            left.axvline(x, color=GREY, ls="--", lw=0.7, label=tr("quantile"))
-            left.axhline(y, color=GREY, ls="--", lw=0.7)
-        left.plot(
-            *scores[found].T, "o", mfc="white", mec=VERMILION, ms=5, label=tr("pictured image")
-        )
-        left.legend()
-        figures.image_rows(grid, titles[::-1], titles, white=255, ax=right)
-        return figure
-
-    result.add_figure(
-        "grid",
-        draw,
-        tr(
-            "The first two scores, with a grid at their quantiles. The real image nearest to each "
-            "node is ringed, and is pictured with PC1 across and PC2 upward."
-        ),
-        tr(
-            "A scatter with 25 ringed points, beside 25 digits whose shape changes across the grid."
-        ),
-    )
+    modelled = pca.inverse_transform(nodes)
+    _add_grids(result, scores, nodes, found, images, data.as_images(modelled))
     _say_what_they_mean(result, images, scores)
     counts = (2, 12, 50, context.components_up_to(2, len(shares)))
     explained = {count: shares[:count].sum() for count in capped(counts, len(shares))}
     columns = {"ℓ": list(explained), translatable("variance explained"): list(explained.values())}
-    result.add_table(
-        "variance",
-        tr("The fraction of this digit's variance that ℓ components explain (FVE)."),
-        columns,
-        ".1%",
-    )
+    caption = tr("The fraction of this digit's variance that ℓ components explain (FVE).")
+    result.add_table("variance", caption, columns, ".1%")
 
-    modelled = pca.inverse_transform(nodes)
     own = np.mean((X[found] - modelled) ** 2) ** 0.5
     plain = np.mean((X[found] - pca.mean_) ** 2) ** 0.5
     result.add_check(
         tr("The two-score model is nearer to the real images at the nodes than the mean image is."),
-        tr(
-            "The root mean square difference is {own:.1f} grey levels, against {plain:.1f}.",
-            own=own,
-            plain=plain,
-        ),
+        tr("They differ by {own:.1f} grey levels, against {plain:.1f}.", own=own, plain=plain),
         own < plain,
         tr("The model's difference must be the smaller one."),
     )
@@ -117,64 +77,87 @@ def run(context: Context) -> Result:
         label=label,
         listed=listed,
     )
-    result.reading.append(
-        tr(
-            "{headline} The images also differ by the {rest:.0%} of the variance that two scores "
-            "leave out.",
-            headline=result.headline,
-            rest=1 - explained[2],
-        )
+    result.interpret(
+        "The real images follow the same trends, but less clearly, because they also differ by the "
+        "{rest:.0%} of the variance that two scores leave out.",
+        rest=1 - explained[2],
     )
     return result
 
 
-def _say_what_they_mean(result: Result, images: np.ndarray, scores: np.ndarray) -> None:
-    result.add_text(
+def _add_grids(
+    result: Result,
+    scores: np.ndarray,
+    nodes: np.ndarray,
+    found: np.ndarray,
+    images: np.ndarray,
+    modelled: np.ndarray,
+) -> None:
+    side, quantiles = len(QUANTILES), [local_number(quantile, ".0%") for quantile in QUANTILES]
+
+    def draw_scores() -> Axes:
+        ax = figures.score_map(scores, ax=blank(3.2))
+        for x, y in zip(nodes[:side, 0], nodes[::side, 1], strict=True):
+            ax.axvline(x, color=GREY, ls="--", lw=0.7, label=tr("quantile"))
+            ax.axhline(y, color=GREY, ls="--", lw=0.7)
+        ax.plot(*scores[found].T, "o", mfc="white", mec=VERMILION, ms=5, label=tr("pictured image"))
+        ax.legend()
+        return ax
+
+    def draw_grids() -> Figure:
+        figure, axes = panels(2, height=3.2)
+        grids = {tr("The model"): modelled, tr("The nearest real image"): images[found]}
+        for ax, (title, grid) in zip(axes, grids.items(), strict=True):
+            mosaic = np.block([list(grid[at : at + side]) for at in range(0, len(grid), side)])
+            ax.imshow(mosaic, "gray", vmin=0, vmax=255, extent=(-0.5, side - 0.5) * 2)
+            ax.set_xticks(range(side), quantiles)
+            ax.set_yticks(range(side), quantiles)
+            ax.set(title=title, xlabel=tr("score on PC{number}", number=1))
+            ax.set(ylabel=tr("score on PC{number}", number=2))
+        return figure
+
+    result.add_figure(
+        "scores",
+        draw_scores,
         tr(
-            "To find out what the components mean, we measure each image's shape. Slant is how "
-            "far the ink moves to the right for each pixel upward. Width and height are the "
-            "standard deviations of the ink's position, with the slant taken out. Thickness is "
-            "twice the ink's area over the length of its outline."
-        )
+            "The first two scores of each image, with a grid at five quantiles. The 5% quantile is "
+            "the value below which 5% of the scores lie. The image nearest to each node is ringed."
+        ),
+        tr("A scatter with 25 ringed points on a grid."),
+    )
+    result.add_figure(
+        "grid",
+        draw_grids,
+        tr("The model's image at each node of the grid, and the real image that is ringed there."),
+        tr("25 smooth digits whose shape changes steadily across a grid, beside 25 real ones."),
+    )
+
+
+def _say_what_they_mean(result: Result, images: np.ndarray, scores: np.ndarray) -> None:
+    result.explain(
+        "To find out what the components mean, we measure each image's shape. Slant is how far the "
+        "ink moves to the right for each pixel upward. Width and height are the standard "
+        "deviations of the ink's position, with the slant taken out. Thickness is twice the ink's "
+        "area over the length of its outline."
     )
     correlations = {
         name: r_regression(scores, values) for name, values in measure_shapes(images).items()
     }
-    columns = by_column(
-        [translatable("measure"), "PC1", "PC2"], [(name, *r) for name, r in correlations.items()]
-    )
-    caption = tr(
-        "The correlation r of each measure with the scores. The sign of a score is arbitrary."
-    )
-    result.add_table("meaning", caption, columns, ".2f")
+    caption = tr("The correlation r of each measure with the scores, whose sign is arbitrary.")
+    formats = {translatable("measure"): "", "PC1": ".2f", "PC2": ".2f"}
+    result.add_rows("meaning", caption, formats, [(name, *r) for name, r in correlations.items()])
     result.numbers["correlations"] = correlations
-    said, strongest = [], []
+    said = [tr("In the model's grid, only PC1 changes along a row, and only PC2 up a column.")]
+    strongest = []
     for at, name in enumerate(("PC1", "PC2")):
-        own = {measure: r[at] for measure, r in correlations.items()}
-        first, second = sorted(own, key=lambda measure: -abs(own[measure]))[:2]
-        strongest.append(abs(own[first]))
-        if strongest[-1] < CLEAR:
-            said.append(
-                tr(
-                    "{name} follows no single measure; the {first} comes closest (r = "
-                    "{first_r:.2f}).",
-                    name=name,
-                    first=first,
-                    first_r=own[first],
-                )
-            )
-        else:
-            said.append(
-                tr(
-                    "{name} mainly measures the {first} (r = {first_r:.2f}), followed by the "
-                    "{second} (r = {second_r:.2f}).",
-                    name=name,
-                    first=first,
-                    first_r=own[first],
-                    second=second,
-                    second_r=own[second],
-                )
-            )
+        measure, r = max(correlations.items(), key=lambda each: abs(each[1][at]))
+        strongest.append(abs(r[at]))
+        facts = {"name": name, "measure": measure, "r": r[at]}
+        said.append(
+            tr("{name} mainly measures the {measure} (r = {r:.2f}).", **facts)
+            if strongest[-1] >= CLEAR
+            else tr("{name} follows no measure; the {measure} is closest (r = {r:.2f}).", **facts)
+        )
     result.reading.append(" ".join(said))
     result.add_check(
         tr("At least one of the two components follows a visible feature of the handwriting."),
