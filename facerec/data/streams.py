@@ -17,9 +17,10 @@ Stream = IO[bytes] | io.BufferedIOBase
 
 STEP, HEAD_BYTES = 2**22, 2**21
 GZIP_START, ZIP_START = b"\x1f\x8b", b"PK\x03\x04"
-RESAVE = (
-    'Save it as UTF-8 (in Excel, as "CSV UTF-8"), or give its encoding: --encoding cp1252 for '
-    'Windows in Western Europe and the Americas, or utf-16 for "Unicode Text"'
+RESAVE = 'Save it as UTF-8 (in Excel, as "CSV UTF-8")'
+OR_NAME_IT = (
+    ", or give its encoding: --encoding cp1252 for Windows in Western Europe and the Americas, "
+    'or utf-16 for "Unicode Text"'
 )
 DAMAGE = (OSError, EOFError, zlib.error, struct.error)
 
@@ -101,16 +102,19 @@ def first_lines(path: Path, encoding: str | None) -> list[str]:
     return decode(start, encoding, is_whole=False)
 
 
-def decode(content: bytes, encoding: str | None, is_whole: bool = True) -> list[str]:
+def decode(
+    content: bytes, encoding: str | None, is_whole: bool = True, or_else: str = OR_NAME_IT
+) -> list[str]:
     """The lines of a text in UTF-8, or else in `encoding`. Only the user can know any other."""
+    fault = f"is not {encoding or 'UTF-8'} text. {RESAVE}{or_else}"
     try:
         text = codecs.getincrementaldecoder(encoding or "utf-8")().decode(content, is_whole)
     except (LookupError, TypeError) as error:
         raise FacerecError(f"there is no --encoding {encoding}; try cp1252 or utf-16") from error
     except ValueError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise FacerecError(f"line {line} is not {encoding or 'UTF-8'} text. {RESAVE}") from error
+        raise FacerecError(f"line {line} {fault}") from error
     if "\0" in text:
-        raise FacerecError(f"is not {encoding or 'UTF-8'} text. {RESAVE}")
+        raise FacerecError(fault)
     text = text.lstrip("\ufeff").rstrip("\x1a")
     return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")

@@ -68,12 +68,13 @@ def read_lists(files: list[Path], options: ReadOptions) -> Collection:
 
 
 def read_entries(path: Path, encoding: str | None = None) -> list[tuple[Path, str]]:
-    """Each image of a list, with its label as it is written."""
+    """Each image of a list, with its label as text."""
     with naming_the_file(path, "list"):
         lines = read_lines(path, MAX_TEXT_BYTES, encoding)
         if (layout := _layout(path, lines)) is None:
             raise FacerecError(f"is not DATA: {_why_no_list(lines)}")
-        return list(_entries(layout))
+        images, labels = zip(*_entries(layout), strict=True)
+        return list(zip(images, as_labels(labels).tolist(), strict=True))
 
 
 def _entries(layout: ListLayout) -> Iterator[tuple[Path, str]]:

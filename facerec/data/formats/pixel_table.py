@@ -74,16 +74,16 @@ class Body:
     values: np.ndarray  # (N, columns), as bytes if they fit; 0 in the columns of text
     texts: dict[int, list[str]]
 
-    def numbers(self, columns: list[int]) -> np.ndarray:
-        """(N, len(columns)). A cell that is no number is an error."""
+    def numbers(self, columns: list[int], is_strict: bool = True) -> np.ndarray:
+        """(N, len(columns)). A cell that is no number is an error, or else 0."""
         values = self.values[:, columns]
         for column in self.texts.keys() & columns:
             parsed = _compact(_as_numbers(self.texts[column]))
-            if np.isnan(parsed).any():
+            if is_strict and np.isnan(parsed).any():
                 at = int(np.isnan(parsed).argmax())
                 raise _no_grey_level(self.line_numbers[at], column, self.texts[column][at])
             values = values.astype(np.result_type(values, parsed), copy=False)
-            values[:, columns.index(column)] = parsed
+            values[:, columns.index(column)] = np.nan_to_num(parsed)
         return values
 
 
@@ -169,13 +169,14 @@ def _one_a_column(
         if not (has_names and ROW_NUMBER_HEADING.fullmatch(names[column].casefold()))
         if column not in body.texts or _could_be_levels(body.texts[column])
     ]
-    if len(columns) < 2 or rougher_end(values := body.numbers(columns)) == 0:
+    if len(columns) < 2 or rougher_end(values := body.numbers(columns, is_strict=False)) == 0:
         return None
     in_header = [COUNTER.sub("", names[at].split(".")[0]) for at in columns] if has_names else []
     for rows, labels in ((values, None), (values[1:], values[0]), (values[:-1], values[-1])):
         is_sized = size and math.prod(size) == len(rows) and len(columns) < LEAST_WIDTH
         is_likely = len(rows) > len(columns) or rougher_end(rows) == -1
         if is_sized or (is_likely and evident_shape(rows.T)):
+            body.numbers(columns)  # reports a bad cell
             warn(f"{path}: each column is read as one image")
             images = checked_stack(unflattened(path, rows.T, size, are_pixels=True))
             if labels is not None:
@@ -184,10 +185,14 @@ def _one_a_column(
     return None
 
 
+def _are_numbers(cells: list[str]) -> bool:
+    """A mistyped cell or two must not turn a column of pixels into one of names."""
+    return np.isnan(_as_numbers(cells)).mean() <= 0.25
+
+
 def _could_be_levels(cells: list[str]) -> bool:
     """Numbers, but not those that count the lines."""
-    values = _as_numbers(cells)
-    return not (np.isnan(values).any() or (np.diff(values) == 1).all())
+    return _are_numbers(cells) and not (np.diff(_as_numbers(cells)) == 1).all()
 
 
 def _find_start(lines: list[str], least_width: int) -> Start | None:
@@ -230,13 +235,9 @@ def _read_block(
 ) -> tuple[np.ndarray, list[list[str]]]:
     """The numbers as a matrix, and the other columns."""
     (first,) = start.text.rows_at(places[:1])
-    spare = len(first.cells) - len(is_numeric)  # a separator may end each line
     decimal = "," if "," in "".join(compress(first.cells, is_numeric)) else "."
     with suppress(ValueError):
-        numbers, texts = start.text.plain_columns(places, is_numeric + [False] * spare, decimal)
-        kept = is_numeric.count(False)
-        if spare >= 0 and not any(map(any, texts[kept:])):
-            return numbers, texts[:kept]
+        return start.text.plain_columns(places, is_numeric, decimal)
     rows = list(start.text.rows_at(places))
     numbers = np.array([_numbers_of_row(row, start, is_numeric) for row in rows])
     others = (column for column, numeric in enumerate(is_numeric) if not numeric)
@@ -319,9 +320,9 @@ def _label_end(body: Body, columns: list[int]) -> int:
     """The first column or the last: a corner pixel's values are like its neighbour's."""
 
     def unlikeness(corner: int, neighbor: int) -> float:
-        values = _as_numbers(body.texts[corner])
-        if np.isnan(values).any():
+        if not _are_numbers(body.texts[corner]):
             return np.inf
+        values = np.nan_to_num(_as_numbers(body.texts[corner]))
         return float(np.abs(np.sort(values) - np.sort(body.values[:, neighbor])).sum())
 
     first, last = unlikeness(columns[0], columns[1]), unlikeness(columns[-1], columns[-2])

@@ -38,7 +38,7 @@ def read_arff(lines: list[str]) -> TableLayout:
     rows = filled_rows(Row(number, _cells(number, line)) for number, line in numbered)
     if not (names and rows):
         raise FacerecError("the ARFF file has no attributes, or no rows after @data")
-    return TableLayout(names, len(names), rows, ",", frozenset(categories))
+    return TableLayout.of(names, len(names), rows, separator=",", categories=frozenset(categories))
 
 
 def _cells(number: int, line: str) -> list[str]:

@@ -81,6 +81,8 @@ class Delimited:
         if any(stray_quote.search(line) for line in lines if '"' in line):
             raise ValueError("a quotation mark stands in the middle of a cell")
         marks = OTHER_MARK if decimal == "," else {}
+        spare = max(0, len(split_line(lines[0], self.separator)) - len(is_numeric))
+        is_numeric = [*is_numeric, *[False] * spare]  # a separator may end each line
         runs = [(numeric, len(list(run))) for numeric, run in groupby(is_numeric)]
         table = np.loadtxt(
             _translated(lines, marks),
@@ -94,8 +96,11 @@ class Delimited:
         numbers = np.hstack([part for part in parts if part.dtype == float])
         if len(table) != len(lines) or not np.isfinite(numbers).all():
             raise ValueError("a line is blank, a cell runs over several, or a number is missing")
-        texts = (column.tolist() for part in parts if part.dtype == object for column in part.T)
-        return numbers, [list(map(str.strip, _translated(column, marks))) for column in texts]
+        texts = [column.tolist() for part in parts if part.dtype == object for column in part.T]
+        texts = [list(map(str.strip, _translated(column, marks))) for column in texts]
+        if spare and any(map(any, texts[-spare:])):
+            raise ValueError("a line has too many cells")
+        return numbers, texts[: len(texts) - spare]
 
 
 def _translated(texts: list[str], marks: dict[int, int]) -> list[str]:

@@ -25,7 +25,7 @@ from facerec.data.tables.delimited import (
     quote,
     sample_lines,
 )
-from facerec.data.tables.layout import ByColumn, Header, TableLayout, find_layout
+from facerec.data.tables.layout import Header, TableLayout, find_layout
 from facerec.data.tables.spelling import StoredColumn, is_date, is_number
 from facerec.data.tables.workbook import read_workbook
 from facerec.errors import FacerecError, cause, warn
@@ -37,7 +37,7 @@ _MAX_LINE_LENGTH = 40 * MAX_TABLE_COLUMNS
 _COMMA_NUMBER = re.compile(r"[-+]?\d+(,\d+)?")
 
 
-def read_cells(path: Path, encoding: str | None = None) -> list[Row]:
+def read_cells(path: Path) -> list[Row]:
     """The filled rows of a CSV, TSV or xlsx file of texts, such as a roster, as they are written.
 
     A title and a header are rows like the others. A space separates no cells, since names hold it.
@@ -48,7 +48,7 @@ def read_cells(path: Path, encoding: str | None = None) -> list[Row]:
         if content.startswith(ZIP_START):
             rows = read_workbook(content, None, notes, is_value=bool)
         else:
-            lines = _lines(content, encoding)
+            lines = decode(content, None, or_else=", or as xlsx")
             rows = _rows(Delimited.of(lines, bool, SEPARATORS.replace(" ", "")))
     for note in notes:
         warn(f"{path}: {note}")
@@ -76,7 +76,8 @@ def read_layout(
         return _read_matrix(path, variable, notes)
     if is_workbook:
         return find_layout(read_workbook(content, sheet, notes), None, header, notes)
-    lines = _lines(content, encoding)
+    if max(map(len, lines := decode(content, encoding))) > _MAX_LINE_LENGTH:
+        raise FacerecError(f"a line is past the limit of {_MAX_LINE_LENGTH:,} characters")
     return read_arff(lines) if is_arff(lines) else _read_delimited(lines, decimal, header, notes)
 
 
@@ -88,13 +89,6 @@ def _content(path: Path) -> bytes:
     if content.startswith(OLD_WORKBOOK_START):
         raise FacerecError("this is an old .xls or an encrypted workbook; save it as xlsx or CSV")
     return content
-
-
-def _lines(content: bytes, encoding: str | None) -> list[str]:
-    lines = decode(content, encoding)
-    if max(map(len, lines)) > _MAX_LINE_LENGTH:
-        raise FacerecError(f"a line is past the limit of {_MAX_LINE_LENGTH:,} characters")
-    return lines
 
 
 def _read_delimited(
@@ -134,7 +128,6 @@ def _read_matrix(path: Path, name: str | None, notes: list[str]) -> TableLayout:
     if not matrix.is_numeric or matrix.values.ndim != 2:
         raise FacerecError(f"{matrix} is not a matrix of numbers; see --variable")
     height, width = matrix.values.shape
-    check_size(height * width, width)
     others = [variable for variable in file.variables if variable is not matrix]
     vectors = [v for v in others if v.is_vector and v.values.size == height > 1]
     if name is None and (unread := [variable for variable in others if variable not in vectors]):
@@ -144,8 +137,8 @@ def _read_matrix(path: Path, name: str | None, notes: list[str]) -> TableLayout:
     extra = [[_text(value) for value in vector.values.ravel().tolist()] for vector in vectors]
     columns = [*map(StoredColumn, matrix.values.T.astype(float)), *extra]
     names = [f"V{number}" for number in range(1, width + 1)] + [v.name for v in vectors]
-    data = ByColumn(range(1, height + 1), columns)
-    return TableLayout(names, len(names), [], None, frozenset(names[width:]), data, is_bare=True)
+    categories = frozenset(names[width:])
+    return TableLayout(names, columns, range(1, height + 1), categories=categories, is_bare=True)
 
 
 def _only_matrix(variables: list[Variable]) -> Variable:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
@@ -33,24 +33,28 @@ SUMMARY = re.compile(f"{SUMMARY_WORDS}:?", re.IGNORECASE)
 Header = bool | int | None
 
 
-class ByColumn(NamedTuple):
-    """The data of a table that has no ragged row."""
-
-    row_numbers: Sequence[int]
-    columns: Sequence[Sequence[str]]
-
-
 @dataclass(frozen=True)
 class TableLayout:
     header: list[str] | None
-    width: int
-    rows: list[Row]  # the data, of which some may be ragged
-    separator: str | None  # None unless the file is text
+    columns: Sequence[Sequence[str]]  # the cells of the data
+    row_numbers: Sequence[int]
+    separator: str | None = None  # None unless the file is text
+    ragged: Sequence[Row] = ()  # the rows with too few or too many cells, which are left out
+    other_headers: Sequence[Row] = ()  # the rows of the header that do not give the names
     # The columns that are not measurements, if the file declares this. Else None.
     categories: frozenset[str] | None = None
-    by_column: ByColumn | None = None  # in place of `rows`, if the file was read column by column
-    other_headers: Sequence[Row] = ()  # the rows of the header that do not give the names
     is_bare: bool = False  # a matrix, whose header is of our making
+
+    @classmethod
+    def of(cls, header: list[str] | None, width: int, rows: list[Row], **rest: Any) -> Self:
+        regular = [row for row in rows if fits(row.cells, width)]
+        ragged = [row for row in rows if not fits(row.cells, width)]
+        columns = list(zip(*(row.cells for row in regular), strict=False))[:width] or [()] * width
+        return cls(header, columns, [row.number for row in regular], ragged=ragged, **rest)
+
+    @property
+    def has_names(self) -> bool:
+        return self.header is not None and not self.is_bare
 
 
 def find_layout(
@@ -83,7 +87,7 @@ def find_layout(
     body = [row for row in body if not shape.is_comment(row)]
     if not body:
         raise FacerecError("there are no rows under the header; if it is data, give --no-header")
-    return TableLayout(names, shape.width, body, separator, other_headers=others)
+    return TableLayout.of(names, shape.width, body, separator=separator, other_headers=others)
 
 
 class _Shape:

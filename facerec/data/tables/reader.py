@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -12,22 +13,25 @@ from facerec.data.arrays.numpy_files import is_pickle, refuse_pickle
 from facerec.data.streams import naming_the_file
 from facerec.data.tables.bookkeeping import is_an_axis, row_numberings, rows_of_totals
 from facerec.data.tables.columns import (
+    DATES,
     NUMBERS,
     ROW_NAMES,
     ROW_NUMBERS,
     TEXT,
     Column,
+    find_decimal,
+    first_fault,
     kind_of,
     make_columns,
     names_rows,
+    read_values,
     remark_on,
     unique_names,
 )
 from facerec.data.tables.delimited import quote
 from facerec.data.tables.file_types import read_layout
-from facerec.data.tables.layout import ByColumn, TableLayout, fits
-from facerec.data.tables.numbers import Gaps, find_decimal, read_values
-from facerec.data.tables.spelling import Stored
+from facerec.data.tables.layout import TableLayout
+from facerec.data.tables.spelling import Stored, is_missing, without_thousands
 from facerec.errors import FacerecError, counted, some
 from facerec.files import expanded
 
@@ -83,64 +87,65 @@ def read_table(
             raise FacerecError("--header-rows contradicts --header or --no-header; give only one")
         heading = header if header_rows is None else header_rows
         layout = read_layout(expanded(path), notes, decimal, heading, sheet, encoding, variable)
-        cells = _Cells.of(layout, drop_missing, notes).without_totals(decimal, notes)
-        kinds = _kinds(cells, transpose)
-        fitted, excluded = _choose(cells.columns, kinds, columns, exclude)
+        if layout.ragged and not (drop_missing and layout.row_numbers):
+            number, cells = layout.ragged[0]
+            raise FacerecError(
+                f"row {number} has {len(cells)} cells, but the table has {len(layout.columns)} "
+                "columns; correct it (quote cells that hold the separator), or give --drop-missing"
+            )
+        found, layout = _without_totals(make_columns(layout, notes), layout, decimal, notes)
+        kinds = _kinds(found, layout, transpose)
+        fitted, excluded = _choose(found, kinds, columns, exclude)
         if needed and not transpose:
-            fitted = _found_again(needed, fitted_among, list(kinds), fitted, _has_names(layout))
+            fitted = _found_again(needed, fitted_among, list(kinds), fitted, layout.has_names)
             excluded = kinds.keys() - fitted
         kinds |= dict.fromkeys(fitted, NUMBERS)
-        for column in cells.columns:
-            remark = remark_on(column, kinds[column.name], cells.row_numbers)
+        for column in found:
+            remark = remark_on(column, kinds[column.name], layout.row_numbers)
             if remark and column.name not in excluded | (layout.categories or set()):
                 notes.append(remark)
 
-        numeric = [column for column in cells.columns if kinds[column.name] == NUMBERS]
-        decimal = decimal or find_decimal(numeric, layout.separator, cells.row_numbers, notes)
-        values = np.array([read_values(column, decimal, notes) for column in numeric]).T
+        numeric = [column for column in found if kinds[column.name] == NUMBERS]
+        values, decimal = _values(numeric, layout, decimal, notes)
         in_fit = np.array([column.name in fitted for column in numeric])
-        gaps = Gaps(numeric, cells.row_numbers, decimal, np.isnan(values), in_fit)
-        keep = _rows_to_keep(gaps, layout, drop_missing, impute, bool(needed), notes)
-        table = _table(path.name, cells, kinds, fitted, values, keep, notes)
-        if not transpose:
-            return table
-        table = _turned(table, layout)
-        if needed:
-            names = table.columns
-            fitted = _found_again(needed, fitted_among, names, set(names), table.has_names)
-            table = replace(table, fitted=tuple(name for name in names if name in fitted))
-        return table
+        faults = _faults(numeric, np.isnan(values), in_fit, bool(impute))
+        keep = np.count_nonzero(faults, axis=1) == 0
+        if not (keep.all() or (drop_missing and keep.any())):
+            fault = first_fault(numeric, faults, layout.row_numbers, decimal)
+            fix = _fix(numeric, faults, layout, drop_missing, impute, bool(needed))
+            raise FacerecError(f"{fault}; {fix}")
+        if (gaps := np.isnan(values) & ~in_fit & keep[:, np.newaxis]).any():
+            fault = first_fault(numeric, gaps, layout.row_numbers, decimal)
+            notes.append(f"outside the fit, {fault}")
+
+        table = _table(path.name, found, layout, kinds, fitted, values, keep, notes)
+        return _turned(table, layout, needed, fitted_among) if transpose else table
 
 
-@dataclass(frozen=True)
-class _Cells:
-    """The rows of data, column by column."""
+def _values(
+    numeric: list[Column], layout: TableLayout, decimal: str | None, notes: list[str]
+) -> tuple[np.ndarray, str]:
+    """The numbers (N, D), and the decimal mark with which they were read."""
+    decimal = decimal or find_decimal(numeric, layout.separator, layout.row_numbers, notes)
+    return np.array([read_values(column, decimal, notes) for column in numeric]).T, decimal
 
-    layout: TableLayout
-    columns: list[Column]
-    row_numbers: Sequence[int]
-    ragged: list[int]  # the numbers of the rows that are dropped for having too few or many cells
 
-    @classmethod
-    def of(cls, layout: TableLayout, drop_missing: bool, notes: list[str]) -> "_Cells":
-        data = layout.by_column or _regular_rows(layout, drop_missing)
-        ragged = sorted({row.number for row in layout.rows}.difference(data.row_numbers))
-        return cls(layout, make_columns(layout, data, notes), data.row_numbers, ragged)
-
-    def without_totals(self, decimal: str | None, notes: list[str]) -> "_Cells":
-        numeric = [column for column in self.columns if kind_of(column) == NUMBERS]
-        if self.layout.categories is not None or not numeric:  # programs write no totals
-            return self
-        decimal = decimal or find_decimal(numeric, self.layout.separator, self.row_numbers, [])
-        values = np.array([read_values(column, decimal, []) for column in numeric]).T
-        if not (is_total := rows_of_totals(self.columns, values)).any():
-            return self
-        skipped = list(compress(self.row_numbers, is_total))
-        notes.append(f"skipped as totals of other rows: row {some(skipped, 20)}")
-        columns = [column.only(~is_total) for column in self.columns]
-        return replace(
-            self, columns=columns, row_numbers=list(compress(self.row_numbers, ~is_total))
-        )
+def _without_totals(
+    found: list[Column], layout: TableLayout, decimal: str | None, notes: list[str]
+) -> tuple[list[Column], TableLayout]:
+    numeric = [column for column in found if kind_of(column) == NUMBERS]
+    if layout.categories is not None or not numeric:  # programs write no totals
+        return found, layout
+    # A doubt about the decimal mark may lie in a column that the user leaves out.
+    values = np.array([without_thousands(each.with_point, each.with_comma) for each in numeric]).T
+    with suppress(FacerecError):
+        values = _values(numeric, layout, decimal, [])[0]
+    if not (is_total := rows_of_totals(found, values)).any():
+        return found, layout
+    numbers = np.array(layout.row_numbers)
+    notes.append(f"skipped as totals of other rows: row {some(numbers[is_total], 20)}")
+    layout = replace(layout, row_numbers=numbers[~is_total].tolist())
+    return [column.only(~is_total) for column in found], layout
 
 
 def _found_again(
@@ -168,35 +173,42 @@ def _found_again(
     return {name if name in exact else find_column(name, names) for name in needed}
 
 
-def _has_names(layout: TableLayout) -> bool:
-    return layout.header is not None and not layout.is_bare
+def _faults(
+    numeric: list[Column], is_gap: np.ndarray, in_fit: np.ndarray, impute: bool
+) -> np.ndarray:
+    """The gaps that spoil their rows, (N, D)."""
+    faults = is_gap & in_fit
+    if impute:  # but not a mistyped number, nor a whole row, which may be no data at all
+        has_number = (~is_gap & in_fit).any(axis=1, keepdims=True)
+        for row, at in np.argwhere(faults & has_number).tolist():
+            faults[row, at] = not is_missing(numeric[at].cells[row])
+    return faults
 
 
-def _rows_to_keep(
-    gaps: Gaps,
+def _fix(
+    numeric: list[Column],
+    faults: np.ndarray,
     layout: TableLayout,
     drop_missing: bool,
     impute: bool | None,
     is_fitted: bool,
-    notes: list[str],
-) -> np.ndarray:
-    """A mask of the rows without a fault. Others are an error, unless `drop_missing`."""
-    faults = gaps.faults(impute)
-    keep = np.count_nonzero(faults, axis=1) == 0
-    if not (keep.all() or (drop_missing and keep.any())):
-        fix = "no row is complete, so" if drop_missing else "correct it, give --drop-missing or"
-        fix = "correct it or give --drop-missing" if is_fitted else f"{fix} --exclude the column"
-        if not keep[0] and layout.header is None:
-            fix = f"give --header if row {gaps.row_numbers[0]} holds the names; else {fix}"
-        raise gaps.error(faults, fix, impute)
-    if (left_out := gaps.is_gap & ~gaps.in_fit & keep[:, None]).any():
-        notes.append(f"outside the fit, {gaps.first_of(left_out)}")
-    return keep
+) -> str:
+    """What the user can do about the first fault."""
+    row, at = np.argwhere(faults)[0].tolist()
+    is_blank = is_missing(numeric[at].cells[row])
+    if impute and is_blank:
+        return "the row has no number from which to estimate it, so give --drop-missing"
+    fix = "no row is complete, so" if drop_missing else "correct it, give --drop-missing or"
+    fix = "correct it or give --drop-missing" if is_fitted else f"{fix} --exclude the column"
+    if row == 0 and layout.header is None:
+        fix = f"give --header if row {layout.row_numbers[0]} holds the names; else {fix}"
+    return f"{fix}; --impute estimates missing numbers" if is_blank and impute is False else fix
 
 
 def _table(
     name: str,
-    cells: _Cells,
+    found: list[Column],
+    layout: TableLayout,
     kinds: dict[str, str],
     fitted: set[str],
     values: np.ndarray,
@@ -206,11 +218,11 @@ def _table(
     set_aside = {name: kind for name, kind in kinds.items() if kind != NUMBERS}
     text = {
         column.name: list(map(_as_text, compress(column.cells, keep)))
-        for column in cells.columns
+        for column in found
         if column.name in set_aside
     }
-    numbers = np.array(cells.row_numbers)
-    places = (np.arange(len(numbers)) + np.searchsorted(cells.ragged, numbers))[keep]
+    numbers, ragged = np.array(layout.row_numbers), [row.number for row in layout.ragged]
+    places = (np.arange(len(numbers)) + np.searchsorted(ragged, numbers))[keep]
     named = [text[name] for name, kind in set_aside.items() if kind == ROW_NAMES]
     return Table(
         name=name,
@@ -222,35 +234,42 @@ def _table(
         row_names=named[0] if named else list(map(str, (places + 1).tolist())),
         positions=places.tolist(),
         all_columns=list(kinds),
-        dropped_rows=sorted([*cells.ragged, *numbers[~keep].tolist()]),
+        dropped_rows=sorted([*ragged, *numbers[~keep].tolist()]),
         notes=notes,
-        has_names=_has_names(cells.layout),
+        has_names=layout.has_names,
     )
 
 
 def _as_text(cell: str) -> str:
-    return cell.removesuffix(".0").replace("nan", "") if type(cell) is Stored else cell
+    if type(cell) is Stored:
+        return cell.removesuffix(".0").replace("nan", "")
+    return cell.replace("\xa0", " ")
 
 
-def _turned(table: Table, layout: TableLayout) -> Table:
+def _turned(
+    table: Table, layout: TableLayout, needed: Sequence[str], fitted_among: Sequence[str]
+) -> Table:
     """The fitted columns as rows. The other rows of the header become columns of text."""
-    notes, is_named = table.notes, ROW_NAMES in table.set_aside.values()
-    # Genes may share a name, so the first column names the variables even then.
-    first = table.row_names if is_named else table.text.get(table.all_columns[0])
+    # Genes may share a name, so the first column of text names the variables even then.
+    naming = [name for name, kind in table.set_aside.items() if kind in (ROW_NAMES, TEXT, DATES)]
+    notes, first = table.notes, table.text[naming[0]] if naming else None
     names = unique_names(first or [f"V{at + 1}" for at in table.positions], "data row", notes)
     if unused := [name for name in table.set_aside if table.text[name] is not first]:
         notes.append(f"set aside before turning the table: {some(unused, 20)}")
     text = {}
-    if len(table.all_columns) == layout.width:
+    if len(table.all_columns) == (width := len(layout.columns)):
         places = {name: at for at, name in enumerate(table.all_columns)}
         for _, cells in layout.other_headers:
-            if len(cells) >= layout.width and cells[0] and cells[0] not in names:
+            if len(cells) >= width and cells[0] and cells[0] not in names:
                 text[cells[0]] = [cells[places[name]] for name in table.fitted]
+    fitted = set(names)
+    if needed:
+        fitted = _found_again(needed, fitted_among, names, fitted, has_names=first is not None)
     return replace(
         table,
         columns=tuple(names),
         values=table.values[:, np.isin(table.columns, table.fitted)].T,
-        fitted=tuple(names),
+        fitted=tuple(name for name in names if name in fitted),
         text=text,
         set_aside=dict.fromkeys(text, TEXT),
         row_names=list(table.fitted),
@@ -272,8 +291,7 @@ def find_column(name: str, names: Sequence[str]) -> str:
     raise FacerecError(f"{problem} {quote(name)}; choose from {choices}")
 
 
-def _kinds(cells: _Cells, transpose: bool) -> dict[str, str]:
-    found, layout = cells.columns, cells.layout
+def _kinds(found: list[Column], layout: TableLayout, transpose: bool) -> dict[str, str]:
     kinds = {column.name: kind_of(column) for column in found}
     kinds |= {name: TEXT for name in layout.categories or () if kinds[name] == NUMBERS}
     if names_rows(found[0], kinds[found[0].name], layout.header is not None):
@@ -284,21 +302,8 @@ def _kinds(cells: _Cells, transpose: bool) -> dict[str, str]:
         kinds[found[0].name] = ROW_NAMES
     # Names may follow the rows' numbers.
     if kinds[found[0].name] == ROW_NUMBERS and kinds[found[1].name] == TEXT:
-        kinds[found[1].name] = ROW_NAMES if names_rows(found[1], TEXT, True) else TEXT
+        kinds[found[1].name] = ROW_NAMES if names_rows(found[1], TEXT) else TEXT
     return kinds
-
-
-def _regular_rows(layout: TableLayout, drop_missing: bool) -> ByColumn:
-    """In a ragged row, there is no telling which cell belongs to which column."""
-    rows = [row for row in layout.rows if fits(row.cells, layout.width)]
-    if len(rows) < len(layout.rows) and not (drop_missing and rows):
-        ragged = next(row for row in layout.rows if not fits(row.cells, layout.width))
-        raise FacerecError(
-            f"row {ragged.number} has {len(ragged.cells)} cells, but the table has {layout.width} "
-            "columns; correct it (quote cells that hold the separator), or give --drop-missing"
-        )
-    columns = list(zip(*(row.cells for row in rows), strict=False))
-    return ByColumn([row.number for row in rows], columns)
 
 
 def _choose(

@@ -344,6 +344,9 @@ def test_one_picture_in_each_column(tmp_path, small_faces, count, has_header):
     dataset, _ = opened(path)
     assert_array_equal(dataset.images, pictures)
     assert dataset.labels.tolist() == [name[:2] * has_header for name in names]
+    path.write_text(path.read_text().rstrip() + "x\n")
+    with pytest.raises(FacerecError, match=rf"column {count}: '\d+x' is not a grey level"):
+        load_dataset(path)
 
 
 def test_measurements_are_no_pictures_unless_the_size_says_so(tmp_path):

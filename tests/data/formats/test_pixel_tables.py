@@ -99,6 +99,7 @@ def test_a_shape_that_is_not_square(saved):
         ([*KAGGLE[:3], [1, "NaN", *PIXELS[0][1:]]], "line 4, column 2: 'NaN' is not a grey level"),
         ([*KAGGLE[:3], [1, 256, *PIXELS[0][1:]]], "to 256; scale them"),
         ([*KAGGLE[:3], ["", *PIXELS[0]]], "line 4 has no label"),
+        ([["12O", *LAST[0][1:]], *LAST[1:]], "line 1, column 1: '12O' is not a grey level"),
         (KAGGLE[:1], "a header and no images"),
         ([[0] * 26] * 3, "first column or in the last"),
         ([["age", "sex", *NAMES], [1, *FIRST[0]]], "any of age, sex"),

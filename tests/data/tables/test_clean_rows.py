@@ -44,7 +44,7 @@ def outcome(path, **options):
 @pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ","), ("\t", "."), (" ", ".")])
 def test_a_clean_table_is_read_the_quick_way_and_exactly(separator, mark):
     lines = ["A title", "", *lines_of(["name", "precise", "whole"], separator, mark), ""]
-    data = read_clean_rows(Delimited(lines, separator), None, None, []).by_column
+    data = read_clean_rows(Delimited(lines, separator), None, None, [])
     assert list(data.row_numbers) == list(range(4, ROWS + 4))
     assert data.columns[0][5] == f"Ng, A{mark} 5"
     assert data.columns[1].values.tolist() == NUMBERS[:, 0].tolist()

@@ -113,7 +113,7 @@ def test_no_header(read, text, title):
         (FORMS["footer"], "under the table: row 5"),
         (FORMS["thousands points"], "'125.000' and its like are read as thousands"),
         ("id,a\n1,5\n2,9\n3,4\n", "'id' only numbers the rows"),
-        ("date,a\n45306,5\n45390,9\n", "spreadsheet's dates"),
+        ("date,a\n45306,5\n45390,9\n", "'date' is taken for dates"),
         ("a,w\n5,3 kg\n9,4 kg\n", "'3 kg' is no number"),
         ("a,car\n5,Fiat\n9,Saab\n2,Opel\n4,911\n1,Audi\n", "row 5 holds '911'"),
     ],
@@ -446,3 +446,9 @@ def test_one_column_of_decimal_commas_is_not_split(tmp_path):
         read_table(path)
     assert read_table(path, decimal=",").values.tolist() == [[1.5], [7.25], [3.75]]
     assert read_table(path, decimal=".").values.tolist() == [[1, 5], [7, 25], [3, 75]]
+
+
+def test_a_spreadsheets_day_counts_are_dates_if_their_name_says_so(read):
+    text = "Order Date,candidates,a\n45306,45001,5\n45390,47002,9\n"
+    assert read(text).fitted == ("candidates", "a")
+    assert read(text, columns=["Order Date"]).values[:, 0].tolist() == [45306, 45390]
