@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from PIL import Image, ImageOps
 
 from facerec import figures
 from facerec.data.default_preparation import kind_of_size
@@ -39,7 +40,7 @@ from facerec.subspace.sampling import spread_rows
 
 Record = dict[str, Any]
 
-BATCH_PIXELS, MAX_PIXELS = 2**22, 52_000_000
+BATCH_PIXELS, MAX_PIXELS = 2**22, 25_000_000
 SHEET_IMAGES, SHEET_COLUMNS, SHEET_SIDE = 24, 8, 256
 SHEET = "before-and-after"
 
@@ -269,6 +270,12 @@ def _middle(pixels: np.ndarray) -> np.ndarray:
 
 @styled()
 def _drawn(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> bytes:
+    frame = pairs[0][0].shape[1::-1]  # the figure gives every picture the shape of the first
+
+    def framed(pixels: np.ndarray) -> np.ndarray:
+        return np.asarray(ImageOps.pad(Image.fromarray(pixels), frame, color="white"))
+
+    pairs = [(framed(before), framed(after)) for before, after in pairs]
     strips = [pairs[part] for part in slices(len(pairs), SHEET_COLUMNS)]
     rows = [list(images) for strip in strips for images in zip(*strip, strict=True)]
     ax = figures.image_rows(rows, ["before", "after"] * len(strips), white=255, ax=blank())

@@ -56,7 +56,7 @@ class PictureRestorer:
         return Restored(
             np.array([joined(each.images, shape, holes.shape).ravel() for each in found]),
             np.full(len(found), sigma),
-            np.array([each.impulse_shares.mean() for each in found]),
+            np.array([_share_hit(each.impulse_shares) for each in found]),
             np.zeros(len(found), bool),
         )
 
@@ -89,6 +89,11 @@ class PictureRestorer:
         gaussian = replace(restorer.gaussian, method=replace(method, of_images=[]))
         alone._restorer = replace(restorer, gaussian=gaussian, texture=None)
         return alone
+
+
+def _share_hit(shares: np.ndarray) -> float:
+    """From those of the tiles, not by their mean: a black tile seems to be all pepper."""
+    return float(np.median(shares[shares > 0]) * np.mean(shares > 0)) if shares.any() else 0.0
 
 
 def with_even_colours(picture: np.ndarray) -> np.ndarray:
