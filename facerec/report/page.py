@@ -129,7 +129,7 @@ def _webp(image: Image.Image, lossless: bool = False) -> bytes:
     content, image = io.BytesIO(), image.convert("RGB")
     if lossless:  # a drawing needs few colours
         image = image.quantize(method=Image.Quantize.FASTOCTREE)
-    image.save(content, "WEBP", lossless=lossless, quality=20 if lossless else 80, method=1)
+    image.save(content, "WEBP", lossless=lossless, quality=20 if lossless else 72, method=2)
     return content.getvalue()
 
 

@@ -1,5 +1,6 @@
 """Running exercises, and saving what they make."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -89,6 +90,7 @@ class Sheet:
         return track(chain(here, elsewhere), "Exercises", len(names))
 
     def _finish(self, name: str) -> Finished:
+        gc.set_threshold(10_000)  # figures are many small objects, which Python scans too often
         result = self.result(name)
         result.is_draft = self._context.settings.quick and not self._printing
         return finished(result)
