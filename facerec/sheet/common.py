@@ -77,6 +77,7 @@ def one_of_each(labels: np.ndarray, count: int) -> np.ndarray:
 def draw_projection(ax: Axes, points: np.ndarray, feet: np.ndarray, title: str) -> None:
     """A few points in the plane, each joined to its foot on a line."""
     ax.plot(*points.T, "o", ms=5, label=tr("point"), zorder=3)
+    ax.plot(*feet.T, "s", ms=3.5, label=tr("decoded"), zorder=3)
     ax.axline(feet[0], feet[-1], color=BLACK, lw=1, label=tr("the line that is kept"))
     ax.plot(*np.transpose([points, feet], (2, 0, 1)), "--", color=GREY, lw=1, label=tr("error"))
     limits = points.min() - 0.7, points.max() + 0.7

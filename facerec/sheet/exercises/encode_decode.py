@@ -185,12 +185,14 @@ def _real_data(result: Result, context: Context) -> None:
     between_scores = scores.T @ scores / len(X)
     gaps = {
         tr("E is the sum of the dropped eigenvalues."): (measured - dropped) / total,
-        tr("With all the components, every pixel comes back."): X - pca.inverse_transform(scores),
         tr("The scores keep the total variance."): (scores.var(0).sum() - X.var(0).sum()) / total,
         tr("The scores are uncorrelated."): np.triu(between_scores, 1) / total,
     }
     for claim, gap in gaps.items():
         check_equal(result, claim, float(np.max(np.abs(gap))))
+    # The covariance matrix squares the data, so the tiniest components have only half the digits.
+    lost = np.abs(X - pca.inverse_transform(scores)).max()
+    check_equal(result, tr("With all the components, every pixel comes back."), lost, 1e-6)
     _rival_bases(result, covariance, pca.components_, count, context.rng("rival bases"))
 
 
