@@ -1,8 +1,9 @@
 """Accuracy with default settings beside OpenCV's recognisers, and the answer to strangers.
 
-    python benchmarks/recognition.py [orl lfw yaleb mnist strangers size]
+    python benchmarks/recognition.py [orl lfw lfw-many yaleb mnist strangers size]
 
-LFW and Yale B are read through the lists in $FACEREC_DATA/splits.
+LFW and Yale B are read through the lists in $FACEREC_DATA/splits, and lfw-many is the folder
+$FACEREC_DATA/lfw_many, with every fourth photo of a person held out.
 """
 
 import os
@@ -36,6 +37,7 @@ def yaleb(side: str) -> Dataset:
 SIDES: dict[str, Callable[[], tuple[Dataset, Dataset]]] = {
     "orl": lambda: load_dataset("orl").split(),
     "lfw": lambda: (lfw("train"), lfw("test")),
+    "lfw-many": lambda: load_dataset(SPLITS.parent / "lfw_many", crop=LFW_FACE).split(),
     "yaleb": lambda: (yaleb("gallery"), yaleb("probe")),
     "mnist": lambda: load_dataset("mnist").split(),
 }

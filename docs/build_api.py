@@ -11,6 +11,7 @@ from typing import Any
 import facerec
 from facerec.imaging.preparation import Preparation
 from facerec.recognition.matching import Match, Neighbor, Verdict
+from facerec.recognition.model import Reconstruction
 from facerec.recognition.reading import DigitReading, PageReading
 from facerec.report.result import Result
 
@@ -52,7 +53,16 @@ def chapters() -> dict[str, dict[str, Any]]:
         named = {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
         return {name: thing for name, thing in named.items() if is_public(thing)}
 
-    returned = (Preparation, Match, Neighbor, PageReading, DigitReading, Verdict, Result)
+    returned = (
+        Preparation,
+        Match,
+        Neighbor,
+        PageReading,
+        DigitReading,
+        Verdict,
+        Reconstruction,
+        Result,
+    )
     return {
         "Data and estimators": public(facerec),
         "Figures": public(facerec.figures),

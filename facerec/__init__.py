@@ -20,11 +20,13 @@ __all__ = [
     "NeighborClassifier",
     "Recognizer",
     "accuracy_by_components",
+    "compare",
     "figures",
     "load_dataset",
     "load_model",
     "save_model",
     "sheet",
+    "sweep",
 ]
 
 # Editors and type checkers read the first branch, and Python runs the second.
@@ -39,6 +41,8 @@ if TYPE_CHECKING:
     from facerec.subspace.neighbors.sweep import accuracy_by_components
     from facerec.subspace.pca.estimator import PCA
     from facerec.subspace.pca.moments import Moments
+    from facerec.workflows.compare import compare
+    from facerec.workflows.sweep import sweep
 else:
     _HOMES = {
         "Dataset": "data.dataset",
@@ -53,6 +57,8 @@ else:
         "accuracy_by_components": "subspace.neighbors.sweep",
         "PCA": "subspace.pca.estimator",
         "Moments": "subspace.pca.moments",
+        "compare": "workflows.compare",
+        "sweep": "workflows.sweep",
     }
 
     def __getattr__(name: str) -> object:

@@ -204,7 +204,6 @@ def embed(
             help="Fit on N rows drawn at random. Default: all for pca, and else 2,000.",
         ),
     ] = None,
-    seed: options.Seed = 0,
     preparing: options.Preparing,
     selecting: options.Selecting,
     fitting: TableFitting,
@@ -226,6 +225,7 @@ def embed(
     from facerec.workflows.tables.opening import is_table_to_map, open_table
 
     for_images, for_tables = preparing.given() | selecting.given(), reading.given()
+    seed = for_images.pop("seed", 0)
     for shared in for_images.keys() & for_tables.keys():
         del for_images[shared], for_tables[shared]
     if is_table_to_map(data, bool(for_tables), reading.encoding):

@@ -8,20 +8,24 @@ import typer
 from typer import Argument, Option
 
 from facerec.cli import options
-from facerec.cli.terminal import finish, note
+from facerec.cli.terminal import exit_on, finish, note, print_json, save_report
 from facerec.errors import FacerecError, some
 from facerec.recognition.methods import METHODS
+from facerec.text import printable
 
 if TYPE_CHECKING:
     from facerec.report.result import Result
 
 
-Methods = StrEnum("Methods", list(METHODS))  # type: ignore[misc]
-DEFAULT_METHOD = Methods("eigen")
-
-
-class SweptMethods(StrEnum):
-    eigen = "eigen"
+Methods = StrEnum("Methods", ["auto", *METHODS])  # type: ignore[misc]
+DEFAULT_METHOD = Methods("auto")
+Discriminants = Annotated[
+    int | None,
+    Option(metavar="M", min=1, help="fisher: keep M axes. Default: one fewer than the labels."),
+]
+Uncentred = Annotated[
+    bool, Option("--uncentred", help="subspace: subtract no mean, as the SVD classifier does.")
+]
 
 
 class Metrics(StrEnum):
@@ -43,7 +47,8 @@ def train(
         Methods,
         Option(
             case_sensitive=False,
-            help=" ".join(f"{name}: {about}." for name, about in METHODS.items()),
+            help="auto: pcanet for whole photos and scanned handwriting, and else eigen. "
+            + " ".join(f"{name}: {about}." for name, about in METHODS.items()),
         ),
     ] = DEFAULT_METHOD,
     components: Annotated[
@@ -57,6 +62,17 @@ def train(
             "by cross-validation. Default: 0.95 for eigen; the others have their own.",
         ),
     ] = None,
+    neighbors: Annotated[
+        int,
+        Option(
+            "-k",
+            metavar="N",
+            min=1,
+            help="eigen, fisher: the N nearest images vote. In a tie, the nearer one decides.",
+        ),
+    ] = 1,
+    discriminants: Discriminants = None,
+    uncentred: Uncentred = False,
     whiten: Annotated[bool, Option("--whiten", help="eigen: give every score variance 1.")] = False,
     metric: Annotated[
         Metrics, Option(case_sensitive=False, help="eigen: the distance between scores.")
@@ -65,10 +81,10 @@ def train(
         int, Option(metavar="N", min=0, help="eigen: ignore the first N, which are often lighting.")
     ] = 0,
     lighting: Annotated[
-        bool, Option("--lighting", help="eigen, fisher: even out each face's lighting.")
+        bool, Option("--lighting", help="Not pcanet: even out each face's lighting.")
     ] = False,
     deskew: Annotated[
-        bool, Option("--deskew", help="eigen, fisher: set slanted handwriting upright.")
+        bool, Option("--deskew", help="Not pcanet: set slanted handwriting upright.")
     ] = False,
     background: Annotated[
         str | None,
@@ -93,21 +109,31 @@ def train(
 ) -> None:
     """Learn a recogniser from labelled images.
 
-    Example: facerec train orl:train -o faces.model -l 50
+    Example: facerec train album/ -o family.model
     """
     from facerec.recognition.methods.method import MethodChoice
-    from facerec.workflows.train import describe_trained, train
+    from facerec.workflows.train import train
 
     try:
         choice = MethodChoice(
-            method.value, components, whiten, metric.value, drop_first, lighting, deskew
+            method.value,
+            components,
+            whiten=whiten,
+            metric=metric.value,
+            drop_first=drop_first,
+            lighting=lighting,
+            deskew=deskew,
+            n_neighbors=neighbors,
+            n_discriminants=discriminants,
+            uncentred=uncentred,
         )
     except FacerecError as error:
         raise typer.BadParameter(str(error)) from error
     given = preparing.given() | selecting.given()
     others = False if background == "none" else background
-    model = train(choice, data, given, output, solver.value, scheduler, others)
-    result = describe_trained(model, str(output), false_accept)
+    result = train(choice, data, given, output, solver.value, scheduler, others, false_accept)
+    for line in result.reading:
+        note(line)
     finish(result, json, options.Report(), _labels(result, most=50))
     note(f"Wrote {output}. To see which method suits these images, run 'facerec compare'.")
 
@@ -146,36 +172,72 @@ def sweep(
         Option(metavar="N", min=1, help="Go up to N components. Default: 200, or the rank."),
     ] = None,
     method: Annotated[
-        SweptMethods, Option(case_sensitive=False, help="For the others, see train -l auto.")
-    ] = SweptMethods.eigen,
+        str, Option(metavar="A,B", help="Any of eigen, fisher and subspace; each gets a curve.")
+    ] = "eigen",
+    neighbors: Annotated[
+        Any,
+        Option("-k", metavar="1,3,5", parser=options.counts, help="The numbers of neighbours."),
+    ] = None,
+    discriminants: Discriminants = None,
+    uncentred: Uncentred = False,
+    repeats: options.Repeats = 1,
     preparing: options.Preparing,
     selecting: options.Selecting,
     report: options.Report,
     json: options.Json = False,
 ) -> None:
-    """Measure the accuracy for every number of components, from one fit.
+    """Measure the accuracy against the number of components, for one classifier or several.
 
-    Example: facerec sweep mnist --max-components 200 --report sweep/
+    Example: facerec sweep orl --method eigen,fisher -k 1,3 --split folds:3 --report sweep/
     """
-    from facerec.workflows.sweep import open_split, sweep
+    from facerec.workflows.sweep import SWEPT, opened, sweep, title
 
-    split = open_split(data, test, preparing.given(), selecting.given())
-    result = sweep(*split, max_components, draw=bool(report))
-    curve = zip(result.numbers["components"], result.numbers["accuracy"], strict=True)
-    lines = [f"{count:>10}  {accuracy:>8.2%}" for count, accuracy in curve]
-    finish(result, json, report, "components  accuracy", *lines)
+    if not set(methods := method.lower().replace(",", " ").split()) <= set(SWEPT) or not methods:
+        raise typer.BadParameter(f"choose from {', '.join(SWEPT)}", param_hint="--method")
+    result = sweep(
+        *opened(data, test, preparing.given(), selecting.given()),
+        methods=methods,
+        n_neighbors=neighbors or 1,
+        split=selecting.split,
+        repeats=repeats,
+        seed=selecting.seed,
+        max_components=max_components,
+        n_discriminants=discriminants,
+        uncentred=uncentred,
+        draw=bool(report),
+    )
+    curves = result.numbers["curves"]
+    names = [title(c["method"], c["k"]) for c in curves] if len(curves) > 1 else ["accuracy"]
+    table: dict[int, list[str]] = {}
+    for at, curve in enumerate(curves):
+        for count, mean, spread in zip(
+            *map(curve.get, ("components", "accuracy", "spread")), strict=True
+        ):
+            cell = f"{mean:.2%}" + f" ±{spread:5.1%}" * (result.numbers["splits"] > 1)
+            table.setdefault(count, [""] * len(curves))[at] = cell
+    width = max(len(cell) for cells in (names, *table.values()) for cell in cells)
+    lines = [
+        f"{count:>10}  " + "  ".join(cell.rjust(width) for cell in cells)
+        for count, cells in [("components", names), *sorted(table.items())]
+    ]
+    finish(result, json, report, *lines)
 
 
 def compare(
     *,
     data: options.Data,
-    folds: Annotated[int, Option(metavar="N", min=2, max=100, help="The number of folds.")] = 5,
+    folds: Annotated[
+        int | None, Option(metavar="N", min=2, max=100, help="The number of folds. Default: 5.")
+    ] = None,
     sample: Annotated[
-        int, Option(metavar="N", min=4, help="Of more images, use a random N.")
-    ] = 3000,
+        int | None,
+        Option(
+            metavar="N", min=4, help="Of more images, use a random N. Default: 3,000, or a split's."
+        ),
+    ] = None,
+    repeats: options.Repeats = 1,
     preparing: options.Preparing,
     selecting: options.Selecting,
-    seed: options.Seed = 0,
     report: options.Report,
     json: options.Json = False,
 ) -> None:
@@ -183,17 +245,65 @@ def compare(
 
     Example: facerec compare orl:train
     """
-    from facerec.workflows.compare import compare
+    from facerec.data.loading import load_dataset
+    from facerec.workflows.compare import FOLDS, compare
 
-    given = preparing.given() | selecting.given()
-    result = compare(data, given, folds, sample, seed, draw=bool(report))
+    if folds and selecting.split:
+        raise typer.BadParameter("give --folds or --split, and not both")
+    result = compare(
+        load_dataset(data, **preparing.given(), **selecting.given()),
+        split=selecting.split,
+        repeats=repeats,
+        seed=selecting.seed,
+        folds=folds or FOLDS,
+        sample=sample,
+        draw=bool(report),
+    )
     lines = [
-        "{:>4}  {:>8.1%}  {:>6.1%} to {:>6.1%}  {}".format(
-            at, r["accuracy"], *r["interval"], r["flags"]
+        "{:>4}  {:>8.1%}  {:>6.1%}  {:>6.1%} to {:>6.1%}  {}".format(
+            at, r["accuracy"], r["spread"], *r["interval"], r["flags"]
         )
         for at, r in enumerate(result.numbers["methods"], 1)
     ]
-    finish(result, json, report, "rank  accuracy      95% interval  flags of train", *lines)
+    finish(result, json, report, "rank  accuracy  spread      95% interval  flags of train", *lines)
+
+
+def reconstruct(
+    *,
+    model: options.ModelFile,
+    inputs: options.Images,
+    components: Annotated[
+        Any,
+        Option(
+            "--components",
+            "-l",
+            metavar="3,50,170",
+            parser=options.counts,
+            help="The numbers of components. Default: three, up to the model's own.",
+        ),
+    ] = None,
+    reading: options.ReadingData,
+    report: options.Report,
+    json: options.Json = False,
+) -> None:
+    """Rebuild images from their first components, and give the mean squared error per pixel.
+
+    Example: facerec reconstruct faces.model photo.jpg -l 3,50,170 --report rebuilt/
+    """
+    from facerec.workflows.reconstruct import reconstruct
+
+    records, result = reconstruct(model, inputs, reading.given(), components, draw=bool(report))
+    if report:
+        save_report(result, report)
+    if json:
+        print_json(records)
+    else:
+        print("file", *(f"ℓ={count}" for count in result.settings["components"]), sep="\t")
+        for record in records:
+            cells = [f"{error:.2f}" for error in record.get("mse", ())] or [f"({record['reason']})"]
+            print(printable(record["file"]), *cells, sep="\t")
+        note(result.headline)
+    exit_on([record["error"] for record in records if record.get("error")])
 
 
 def info(

@@ -111,6 +111,12 @@ def _levels(text: str) -> tuple[float, float]:
     return checked_levels(text)
 
 
+def _split(text: str) -> str:
+    from facerec.data.splits import Split
+
+    return str(Split.named(text))
+
+
 def count_or_fraction(text: str) -> int | float:
     """`1` is a count, and `1.0` a fraction."""
     try:
@@ -120,6 +126,13 @@ def count_or_fraction(text: str) -> int | float:
     if not (value >= 1 if isinstance(value, int) else 0 < value <= 1):
         raise typer.BadParameter(f"{text!r} is no count from 1, and no fraction in (0, 1]")
     return value
+
+
+def counts(text: str) -> list[int]:
+    words = text.replace(",", " ").replace(";", " ").split()
+    if not words or not all(word.isdecimal() and int(word) > 0 for word in words):
+        raise typer.BadParameter(f"{text!r} is no list of counts, such as 1,3,5")
+    return list(dict.fromkeys(map(int, words)))
 
 
 def components(text: str) -> int | float | str:
@@ -177,6 +190,10 @@ def _font(text: str) -> str:
 
 
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
+Images = Annotated[
+    list[str],
+    Argument(metavar="IMAGE|FOLDER|DATA...", help="Images, folders of images, or data sets."),
+]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that 'facerec train' wrote.")]
 MaskFile = Annotated[
     Path | None,
@@ -194,6 +211,9 @@ Language = Annotated[
 ]
 Seed = Annotated[
     int, Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same results.")
+]
+Repeats = Annotated[
+    int, Option(metavar="N", min=1, max=1000, help="Draw a random --split so many times.")
 ]
 
 
@@ -241,7 +261,7 @@ class Preparing(OptionGroup):
         Kinds | None,
         Option(
             case_sensitive=False,
-            help="Default: faces for image files, digits for arrays of up to 28x28.",
+            help="Default: digits for handwriting and for arrays of up to 28x28.",
         ),
     ] = None
     size: Annotated[
@@ -265,8 +285,12 @@ class Preparing(OptionGroup):
         ),
     ] = None
     detect: Annotated[
-        bool, Option("--detect", help="Find and crop the face in each whole photo.")
-    ] = False
+        bool | None,
+        Option(
+            "--detect/--no-detect",
+            help="Find and cut out the face in each photo. Default: for whole photos.",
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -303,6 +327,16 @@ class ReadingData(Reading):
         int | None,
         Option(metavar="N", min=1, help="Label the images by their position: N in a row for each."),
     ] = None
+    split: Annotated[
+        str | None,
+        Option(
+            metavar="RULE",
+            parser=usage_checked(_split),
+            help="Which images train: first:9 or random:5 of each label, random:0.8, folds:3 or "
+            "leave-one-out. DATA:train and DATA:test then mean this split.",
+        ),
+    ] = None
+    seed: Seed = 0
 
 
 @dataclass(frozen=True)

@@ -21,14 +21,14 @@ REPORTED_NEIGHBORS = 5
 def predict(
     *,
     model: options.ModelFile,
-    inputs: Annotated[
-        list[str],
-        Argument(metavar="IMAGE|FOLDER|DATA...", help="Images, folders of images, or data sets."),
-    ],
+    inputs: options.Images,
     false_accept: Annotated[
         float | None,
-        options.rate_option("Answer 'unknown', so that about this share of strangers get a name."),
+        options.rate_option("About this share of strangers may get a name. Default: 0.05."),
     ] = None,
+    always_name: Annotated[
+        bool, Option("--always-name", help="Never answer 'unknown', even for a stranger.")
+    ] = False,
     nearest: Annotated[
         int,
         Option(
@@ -53,15 +53,18 @@ def predict(
 
     An unreadable image is reported, the others are still answered, and the exit status is 1.
 
-    Example: facerec predict faces.model photo.jpg more-photos/ --false-accept 0.05
+    Example: facerec predict faces.model photo.jpg more-photos/
     """
+    from facerec.recognition.calibration import DEFAULT_RATE
     from facerec.workflows.predict import annotate_photos, predict, record, sort_photos
 
+    if always_name and false_accept:
+        raise typer.BadParameter("give --always-name or --false-accept, and not both")
     predicted = predict(
         model,
         inputs,
         reading.given(),
-        false_accept=false_accept,
+        false_accept=None if always_name else false_accept or DEFAULT_RATE,
         nearest=nearest or (REPORTED_NEIGHBORS if report else 0),
         mask_file=mask,
         needs_files=bool(copy_to or annotate),
@@ -77,8 +80,7 @@ def predict(
         note(f"Use 'facerec read' for images with several digits: {some(crowded)}")
     if copy_to:
         sort_photos(predicted, copy_to)
-        hint = "" if false_accept else " Without --false-accept, strangers get a name too."
-        note(f"Photos copied into {copy_to}: {len(predicted.photos):,}.{hint}")
+        note(f"Photos copied into {copy_to}: {len(predicted.photos):,}")
     if annotate:
         annotate_photos(predicted, annotate)
         note(f"Photos written into {annotate}: {len(predicted.photos):,}")
@@ -99,6 +101,8 @@ def _print_match(file: str, match: "Match", explained: bool) -> None:
         cells.append(_distance(match.distance))
     if match.box:
         cells.append(",".join(map(str, match.box)))
+    if match.best_guess:
+        cells.append(f"perhaps {match.best_guess}")
     if match.unsure:
         cells.append("unsure")
     print(*map(printable, cells), sep="\t")
@@ -205,9 +209,11 @@ def _print_change(verb: str, change: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(change)
     else:
+        if change["change"] or not change["refitted"]:  # or else images only moved
+            print(f"{verb} {counted(abs(change['change']), 'image')}.", end=" ")
         print(
-            f"{verb} {counted(abs(change['change']), 'image')}. {printable(change['model'])} now "
-            f"has {counted(change['n'], 'image')} with {counted(len(change['labels']), 'label')}."
+            f"{printable(change['model'])} now has {counted(change['n'], 'image')} with "
+            f"{counted(len(change['labels']), 'label')}."
         )
         if change["new_labels"]:
             print(f"New: {printable(some(change['new_labels'], 20))}")

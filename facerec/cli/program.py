@@ -55,6 +55,7 @@ def application() -> typer.Typer:
         people.read,
         models.evaluate,
         models.sweep,
+        models.reconstruct,
         models.info,
         models.compare,
         people.verify,

@@ -13,6 +13,8 @@ from facerec.subspace.blocks import slices
 
 STEP = 2**16
 
+LabelValue = str | int | float  # a label as a program gave it
+
 
 def composed(text: str) -> str:
     """One spelling for é, which macOS writes as e and an accent."""
@@ -43,6 +45,15 @@ def labels_of(values: ArrayLike) -> np.ndarray:
         return as_labels(map(spelled, given.ravel().tolist())).reshape(given.shape)
     names, codes = np.unique(given.ravel(), return_inverse=True)
     return as_labels(map(spelled, names))[codes].reshape(given.shape)
+
+
+def values_of(values: ArrayLike) -> dict[str, LabelValue]:
+    """For each label's text, the value that was given for it, where that is not the same text."""
+    given = dict.fromkeys(np.asarray(values).ravel().tolist())
+    plain = [value.item() if isinstance(value, np.generic) else value for value in given]
+    kept = [value for value in plain if isinstance(value, LabelValue)]
+    pairs = zip(as_labels(map(spelled, kept)).tolist(), kept, strict=True)
+    return {text: value for text, value in pairs if text != value}
 
 
 def spelled(value: object) -> str:

@@ -18,6 +18,7 @@ from facerec.data.formats.folders import images_under
 from facerec.data.formats.image_arrays import ReadOptions
 from facerec.data.labels import coded, composed, labels_of
 from facerec.data.named import NAMED_SETS, NamedSet
+from facerec.data.splits import Split
 from facerec.errors import FacerecError, warn
 from facerec.files import expanded, protect
 from facerec.imaging.decoding import is_image
@@ -35,7 +36,7 @@ def load_dataset(
     size: str | Sequence[int] | None = None,
     squeeze: bool = False,
     crop: str | Sequence[int] | None = None,
-    detect: bool = False,
+    detect: bool | None = None,
     levels: str | Sequence[float] | None = None,
     min_images: int | None = None,
     ignore: str | Sequence[str] = (),
@@ -46,6 +47,8 @@ def load_dataset(
     label_variable: str | None = None,
     pixel_order: str | None = None,
     per_label: int | None = None,
+    split: str | None = None,
+    seed: int = 0,
 ) -> Dataset:
     """Open a set of labelled images.
 
@@ -56,7 +59,7 @@ def load_dataset(
         many images. Add ":train" or ":test" for one half of its split. Where a file has no
         labels, every label is "".
     kind : "faces" or "digits"
-        By default, image files are faces, and arrays of up to 28 × 28 pixels are digits.
+        By default, handwriting and arrays of up to 28 × 28 pixels are digits, and the rest faces.
     size : (width, height)
         The size to scale every image to. By default it is the commonest size.
     squeeze
@@ -64,7 +67,8 @@ def load_dataset(
     crop : (left, top, right, bottom)
         A box to cut out first, in pixels of the original.
     detect
-        Find the face in each photo, and leave out the photos that show none.
+        Find the face in each photo, and leave out the photos that show none. By default that is
+        done for whole photos. With False, pictures are not searched for faces or handwriting.
     levels : (black, white)
         The stored values of black and of white. By default they are inferred.
     min_images
@@ -83,6 +87,9 @@ def load_dataset(
         Whether a file of many images stores each one row by row, or column by column.
     per_label
         Label the images by their position: the first so many are "1", the next "2", and so on.
+    split, seed
+        A rule such as "first:9" or "random:5", as for `Dataset.splits`, and its seed. Its first
+        division then is what ":train", ":test" and `Dataset.split` give.
 
     Examples
     --------
@@ -94,12 +101,14 @@ def load_dataset(
     options = ReadOptions(
         size, label_regex, encoding, variable, label_variable, pixel_order, per_label
     )
-    place, collection, rows, own_crop = _opened(data, levels, min_images, ignore, **vars(options))
+    place, collection, rows, own_crop = _opened(
+        data, levels, min_images, ignore, split, seed, **vars(options)
+    )
     protect(collection.files, "the training data", are_public=collection.is_public)
     crop = own_crop if crop is None and not detect else crop
     preparation = choose_preparation(place, collection, rows, kind, size, squeeze, crop, detect)
     dataset = Dataset(name, collection, _of_half(name, collection, rows), preparation)
-    return dataset.usable(skip_bad) if skip_bad or detect else dataset
+    return dataset.usable(skip_bad) if skip_bad or preparation.detect else dataset
 
 
 def load_prepared(
@@ -121,6 +130,8 @@ def _opened(
     levels: str | Sequence[float] | None = None,
     min_images: int | None = None,
     ignore: str | Sequence[str] = (),
+    split: str | None = None,
+    seed: int = 0,
     **reading: Any,
 ) -> tuple[str, Collection, np.ndarray, Box | None]:
     """DATA's name without :train or :test, its collection, the rows wanted, and its own crop."""
@@ -132,6 +143,12 @@ def _opened(
     collection = replace(named.read(), levels=given, is_public=public is not None)
     if options.per_label:
         collection = _labelled_by_position(name, collection, int(options.per_label))
+    if split is not None:
+        rule = Split.named(split)
+        if rule.way == "leave-one-out" and place != name:
+            raise FacerecError(f"{name}: {rule} has no single training set; use sweep or compare")
+        is_test = next(rule.test_masks(collection.labels, seed=seed))
+        collection = replace(collection, published_test=is_test)
     rows = _not_ignored(collection, [ignore] if isinstance(ignore, str) else ignore)
     if not len(rows):
         raise FacerecError(f"{name}: --ignore leaves no images")
@@ -183,6 +200,11 @@ def _of_half(name: str, collection: Collection, rows: np.ndarray) -> np.ndarray:
     if not len(rows := rows[collection.is_test[rows] == (half == "test")]):
         raise FacerecError(f"{name}: is empty; a split needs a label with two different images")
     return rows
+
+
+def half_of(data: str, half: str, options: dict[str, Any]) -> str:
+    """With a `split` among the options, plain DATA means the half that suits the command."""
+    return f"{data}:{half}" if options.get("split") and not _place_and_half(data)[1] else data
 
 
 def _is_name(data: str) -> bool:

@@ -117,16 +117,20 @@ def code_histograms(codes: np.ndarray, bits: int, weights: np.ndarray) -> np.nda
     return shares
 
 
-def left_halves(codes: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The codes in the left half of each image and of its mirror image: (N, 2, H, filters, W′).
+def mirrored_codes(codes: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The codes of each image's mirror image.
 
     A mirror must leave each filter as it is, or only change its sign. It then flips the same bits
     of every code, and the mirror image need not be filtered.
     """
     is_odd = [(each * each[:, :, ::-1]).sum(axis=(1, 2)) < 0 for each in (first, second)]
-    flipped = np.packbits(np.not_equal.outer(*is_odd), axis=1, bitorder="little")
+    return codes[..., ::-1] ^ np.packbits(np.not_equal.outer(*is_odd), axis=1, bitorder="little")
+
+
+def left_halves(codes: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The codes in the left half of each image and of its mirror image: (N, 2, H, filters, W′)."""
     half = slice(1, codes.shape[-1] // 2)  # on the edge, half of the responses are zero
-    return np.stack([codes[..., half], codes[..., ::-1][..., half] ^ flipped], axis=1)
+    return np.stack([codes[..., half], mirrored_codes(codes, first, second)[..., half]], axis=1)
 
 
 def grid_histograms(halves: np.ndarray, bits: int, rows: int, columns: int) -> np.ndarray:

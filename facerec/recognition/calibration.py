@@ -22,6 +22,13 @@ BUNDLED_SHORTFALL = 0.25
 PRIOR_PEOPLE = 4  # that expectation counts as much as this many left-out people
 
 
+class DefaultRate(float):
+    """A false-accept rate that nobody asked for, so a model that cannot meet it does its best."""
+
+
+DEFAULT_RATE = DefaultRate(0.05)
+
+
 @dataclass(frozen=True, eq=False)
 class Calibration(StoredPart):
     """Impostors' confidences and cosines. The weights make every person or pair count alike."""
@@ -55,6 +62,8 @@ class Calibration(StoredPart):
             raise FacerecError(f"the false-accept rate is {rate!r}; give a fraction such as 0.05")
         values, weights = self.pairs if of_pairs else self.strangers
         count, what = len(values), "pairs of two people" if of_pairs else "photos of strangers"
+        if isinstance(rate, DefaultRate) and not self.supports(rate, of_pairs=of_pairs):
+            return float(values.max(initial=-math.inf))
         if not count:
             raise FacerecError(
                 f"the model is not calibrated for {'pairs of ' * of_pairs}strangers; that needs "
@@ -117,8 +126,8 @@ def calibrate(
             if shares_folds and fold < PAIR_FOLDS:
                 pairs.append(_pairs(folds, people, held, scores, queries))
     if own.all():
-        strangers = np.array([confidences, 1 / np.bincount(people)[people]])
-        strangers = strangers[:, np.isfinite(confidences)]
+        is_tried = np.isfinite(confidences)
+        strangers = _weighted(confidences[is_tried], renumbered(people[is_tried]))
     else:
         strangers = _raised_background(confidences, targets, held_out)
     cosines = _some_of(pairs) if shares_folds else impostor_pairs(own_folds, people[own], wanted)
@@ -131,6 +140,23 @@ def _left_out(people: np.ndarray, own: np.ndarray) -> list[np.ndarray]:
     if people[own].any():
         masks += [own & (people % STRANGER_FOLDS == fold) for fold in range(STRANGER_FOLDS)]
     return [mask for mask in masks if mask.any()]
+
+
+def _weighted(confidences: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """The confidences, and weights that make every person count alike: (2, photos).
+
+    One person's photos score alike, so they are worth fewer independent ones (Kish's design
+    effect). It is then likelier that a new stranger beats them all, and the highest one gets that
+    extra chance as weight.
+    """
+    counts, total = np.bincount(people), len(people)
+    weights = 1 / counts[people]
+    if total > len(counts) and (variance := confidences.var(ddof=1)):
+        means = np.bincount(people, confidences) / counts
+        within = np.sum((confidences - means[people]) ** 2) / (total - len(counts))
+        correlation = max(0, 1 - within / variance)
+        weights[confidences.argmax()] += correlation * (1 - len(counts) / total)
+    return np.array([confidences, weights])
 
 
 def _raised_background(confidences: np.ndarray, targets: Targets, held_out: HeldOut) -> np.ndarray:

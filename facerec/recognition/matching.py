@@ -65,7 +65,7 @@ class Match:
     nearest
         The nearest training images, if they were asked for.
     best_guess
-        For an "unknown" face, the label that it would get with no `false_accept`.
+        For an "unknown" face, the label that it would get with `false_accept=None`.
     unsure
         True for a thing that is far from every training digit, such as a letter.
     """
@@ -99,8 +99,7 @@ def matches(
     nearest: int = 0,
 ) -> Iterator[list[Match]]:
     """For each image in turn, a match for each of its views. One batch is held at a time."""
-    threshold = model.calibration.threshold(false_accept)
-    judge = partial(judged, model, threshold=threshold, nearest=nearest)
+    judge = partial(judged, model, threshold=model.threshold(false_accept), nearest=nearest)
     for sighting, judgements in in_batches(model, images, judge):
         found = [judgement.match for judgement in judgements]
         yield found or [Match(None, reason=sighting.reason, error=sighting.error)]
@@ -119,10 +118,13 @@ def in_batches(
             yield sighting, [next(answers) for _ in sighting.views]
 
 
-def judged(model: Model, views: list[View], threshold: float, nearest: int = 0) -> list[Judgement]:
+def judged(
+    model: Model, views: list[View], threshold: float | None, nearest: int = 0
+) -> list[Judgement]:
     """From prepared images to answers: features → scores → the head's guess → the threshold."""
-    scores, residuals = model.encode(np.array([view.pixels for view in views]))
-    labels, guesses = model.decide(scores, threshold)
+    images = np.array([view.pixels for view in views])
+    scores, residuals = model.encode(images)
+    labels, guesses = model.decide(images, scores, threshold)
     near = _neighbors(model, scores, nearest) if nearest else [()] * len(views)
     rows, distances, confidences = (column.tolist() for column in guesses)
     judgements = []
@@ -197,14 +199,14 @@ def verify(
         centred, queries = centred + model.mean - model.rebuilt(own_mean), queries - own_mean
     cosines = pair_cosines(gallery.scores, gallery.codes, queries, centred @ centred.T)
     similarity = float(cosines[0, 1])
-    one, other = _names(model, scores, false_accept)
+    one, other = _names(model, pair, scores, false_accept)
     # For people it has learned, the head is a far better judge than any one cosine.
     same = one == other if one and other else similarity > threshold
     return Verdict(same, similarity, threshold, (one, other))
 
 
-def _names(model: Model, scores: np.ndarray, false_accept: float) -> list[str | None]:
-    if not model.calibration.supports(false_accept):
+def _names(model: Model, pair: np.ndarray, scores: np.ndarray, rate: float) -> list[str | None]:
+    if not model.calibration.supports(rate):
         return [None] * len(scores)
     with held_warnings():  # the threshold for pairs has given the same ones
-        return model.decide(scores, model.calibration.threshold(false_accept))[0]
+        return model.decide(pair, scores, model.threshold(rate))[0]

@@ -1,24 +1,47 @@
 """All that training learns. The arrays have the types in which they are stored."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 
 from facerec.data.dataset import Dataset
+from facerec.data.labels import LabelValue
 from facerec.errors import FacerecError
 from facerec.imaging.geometry import all_fitted, shrunk_to
 from facerec.imaging.preparation import Preparation
 from facerec.levels import EIGHT_BITS, to_uint8
 from facerec.privacy import home_folder
 from facerec.recognition import unsure
-from facerec.recognition.calibration import Calibration, HeldOut
+from facerec.recognition.calibration import Calibration, DefaultRate, HeldOut
 from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.parts import BestGuesses, Features, Gallery
 from facerec.subspace.blocks import project, row_blocks, slices, squared_lengths
 
 THUMBNAIL_SIDE = {"faces": 32, "digits": 14}
 COMPONENTS_AT_ONCE = 2**22  # values; all of a large basis in float64 would take 300 MB
+
+
+@dataclass(frozen=True, eq=False)
+class Reconstruction:
+    """N images of H × W pixels, each rebuilt from K different numbers of components.
+
+    Attributes
+    ----------
+    originals
+        The images as the model sees them, (N, H, W).
+    images
+        The rebuilt images, (N, K, H, W). They are neither rounded nor clipped to 0 … 255.
+    mse
+        The mean squared error per pixel, (N, K), on the scale from 0 to 255.
+    """
+
+    originals: np.ndarray
+    images: np.ndarray
+    mse: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +62,8 @@ class Model:
     calibration: Calibration
     distance_limit: float  # hardly any real digit is further from the training digits of its label
     held_out: HeldOut | None = None  # for the advice after training; it is not saved
+    # Labels are texts. These are the ones that a program gave as something else, such as 7.
+    label_values: dict[str, LabelValue] = field(default_factory=dict)
 
     @property
     def training_labels(self) -> np.ndarray:
@@ -74,16 +99,51 @@ class Model:
         """Images with grey levels from 0 to 255, rebuilt from their first scores."""
         return self.drawn(self.rebuilt(scores))
 
+    def reconstruct(self, images: np.ndarray, counts: Sequence[int]) -> Reconstruction:
+        """Rebuild prepared images from their first ℓ scores, for each of these values of ℓ."""
+        most = len(self.as_images(self.components))
+        if wrong := [n for n in counts if not isinstance(n, Integral) or not 0 <= n <= most]:
+            raise FacerecError(
+                f"the model has {most} components, so it cannot rebuild from {wrong[0]}; give a "
+                "count up to that, or train it with more, as -l 1.0 keeps them all"
+            )
+        rows = self.features.rows(images)
+        scores, grey = self._projected(rows), self.features.grey_levels
+        originals = grey(self.as_images(rows))
+        each = [grey(self.as_images(self.rebuilt(scores[:, :count]))) for count in counts]
+        rebuilt = np.stack(each, axis=1)
+        errors = np.square(rebuilt - originals[:, np.newaxis]).mean(axis=(2, 3))
+        return Reconstruction(originals, rebuilt, errors)
+
     def rebuilt(self, scores: np.ndarray) -> np.ndarray:
         """Rows of features, from their first scores."""
         return (scores @ self.components[: scores.shape[1]] + self.mean).astype(scores.dtype)
 
-    def decide(self, scores: np.ndarray, threshold: float) -> tuple[list[str | None], BestGuesses]:
-        """Each query's label, or None where the confidence does not exceed the threshold."""
+    def threshold(self, false_accept: float | None) -> float | None:
+        """The confidence that a name needs at this rate. With None, every image gets a name."""
+        is_for_faces = isinstance(false_accept, DefaultRate)
+        if false_accept is None or (is_for_faces and self.preparation.kind != "faces"):
+            return None
+        return self.calibration.threshold(false_accept)
+
+    def decide(
+        self, images: np.ndarray, scores: np.ndarray, threshold: float | None
+    ) -> tuple[list[str | None], BestGuesses]:
+        """Each image's label, or None for a stranger and for a thing that is no face."""
         guesses = self.gallery.guess(scores)
-        codes, are_accepted = self.gallery.codes[guesses.rows], guesses.confidences > threshold
-        accepted = zip(codes.tolist(), are_accepted.tolist(), strict=True)
-        return [self.labels[code] if is_so else None for code, is_so in accepted], guesses
+        labels = [self.labels[code] for code in self.gallery.codes[guesses.rows].tolist()]
+        if threshold is None:
+            return [*labels], guesses
+        are_named = guesses.confidences > threshold
+        if are_named.any() and not self.preparation.detect:  # a finder passes only faces
+            small = thumbnails(images[are_named], "faces", self.features)
+            are_named[are_named] = self._likeness.holds_for(small)
+        named = zip(labels, are_named, strict=True)
+        return [label if is_named else None for label, is_named in named], guesses
+
+    @cached_property
+    def _likeness(self) -> unsure.Likeness:
+        return unsure.Likeness(self.thumbnails)
 
     def are_copies(self, images: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Whether each image is a copy of the training image whose index `rows` gives for it."""

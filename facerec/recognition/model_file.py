@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from facerec.errors import warn
+from facerec.data.labels import LabelValue
 from facerec.files import check_file, locked
 from facerec.imaging.preparation import FINDERS, Preparation
 from facerec.levels import COUNTS, EIGHT_BITS
@@ -75,6 +75,8 @@ def encoded(model: Model) -> bytes:
         "labels": model.labels,
         "files": model.files,
     }
+    if model.label_values:
+        header["label_values"] = model.label_values
     if math.isfinite(model.distance_limit):
         header["distance_limit"] = model.distance_limit
     own = {
@@ -110,10 +112,9 @@ def read_model(path: Path) -> Model:
     with opened(path, "recognizer") as (archive, header):
         model = _model(archive, header)
     if header["calibration"].get("stale"):  # versions 1 and 2 did not calibrate anew
-        warn(
-            f"{path}: an earlier facerec changed it without calibrating it again, so too many "
-            "strangers may get a name; the next enroll or forget mends that, as does training"
-        )
+        from facerec.recognition.training.enrollment import recalibrated  # loads scikit-learn
+
+        return recalibrated(model)
     return model
 
 
@@ -144,6 +145,7 @@ def _model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
         calibration=_part(archive, "calibration", header, sizes),
         distance_limit=float(header.get("distance_limit", math.inf)),
         held_out=None,
+        label_values=dict(header.get("label_values", {})),
         **arrays,
     )
     _check_values(model, sizes)
@@ -182,6 +184,7 @@ def _check_values(model: Model, sizes: dict[str, int]) -> None:
         "labels": _is_texts(model.labels) and len(set(model.labels)) == len(model.labels),
         "files": _is_texts(model.files)
         and len(model.files) == (images if model.preparation.kind == "faces" else 0),
+        "label_values": all(isinstance(value, LabelValue) for value in model.label_values.values()),
         "total_variance": 0 < model.total_variance < math.inf,
         "distance_limit": model.distance_limit > 0,
         "scores": images > 0 and sizes["components"] > 0,

@@ -6,7 +6,7 @@ A *head* turns scores into labels. It is fitted on the training scores alone.
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -16,7 +16,7 @@ from facerec.imaging.normalization import deskewed, evenly_lit
 from facerec.parallel import on_all_cores
 from facerec.storage.stored_part import ArraySchema, StoredPart
 from facerec.subspace.blocks import slices
-from facerec.subspace.neighbors.search import METRICS, nearest
+from facerec.subspace.neighbors.search import METRICS, most_voted, nearest
 
 
 class Features(StoredPart, ABC):
@@ -98,6 +98,14 @@ class Head(StoredPart, ABC):
         lead = np.ptp(np.sort(ratings)[:, -2:], axis=1)  # of the winner over the runner-up
         return BestGuesses(rows, distances, lead)
 
+    def winners(self, gallery: "Gallery", scores: np.ndarray) -> np.ndarray:
+        """Only the code of each query's likeliest label, which is quicker than `guess`."""
+        return self.ratings(gallery, scores).argmax(axis=1)
+
+    def probabilities(self, gallery: "Gallery", scores: np.ndarray) -> np.ndarray:
+        """(queries × labels). Only a head that counts votes has honest ones."""
+        raise NotImplementedError
+
     def placed(self, scores: np.ndarray) -> np.ndarray:
         """The points between which distances are measured."""
         return scores
@@ -106,26 +114,49 @@ class Head(StoredPart, ABC):
         """The axes in score space that tell the labels apart, one a row, if the head has such."""
         return None
 
+    def bases(self) -> np.ndarray | None:
+        """Each label's own axes in score space, (labels, axes, ℓ), if the head has such."""
+        return None
+
     def background(self) -> Background | None:
         """The scores of the other people against whom the head was fitted, if there were any."""
         return None
 
 
+@dataclass(frozen=True, eq=False)
 class DistanceHead(Head):
-    """A head for which the nearest training image decides."""
+    """The k nearest training images vote. In a tie, the label of the nearer image wins."""
+
+    k: int = field(default=1, kw_only=True)
 
     def ratings(self, gallery: "Gallery", scores: np.ndarray) -> np.ndarray:
         codes = (np.full(len(scores), code) for code in range(gallery.codes.max() + 1))
-        return -np.column_stack([gallery.nearest_of(code, scores)[0] for code in codes])
+        distances = np.column_stack([gallery.nearest_of(code, scores)[0] for code in codes])
+        if self.k == 1:
+            return -distances
+        return self.k * self.probabilities(gallery, scores) + 0.5 / (1 + distances)
+
+    def probabilities(self, gallery: "Gallery", scores: np.ndarray) -> np.ndarray:
+        voters = gallery.codes[gallery.nearest(scores, self.k)[1]]
+        votes = np.zeros((len(scores), gallery.codes.max() + 1))
+        np.add.at(votes, (np.arange(len(scores))[:, np.newaxis], voters), 1)
+        return votes / voters.shape[1]
 
     def guess(self, gallery: "Gallery", scores: np.ndarray) -> BestGuesses:
-        distances, rows = gallery.nearest(scores, 1)
-        return BestGuesses(rows[:, 0], distances[:, 0], -distances[:, 0])
+        distances, rows = gallery.nearest(scores, self.k)
+        winners = np.arange(len(scores)), most_voted(gallery.codes[rows])
+        return BestGuesses(rows[winners], distances[winners], -distances[winners])
+
+    def winners(self, gallery: "Gallery", scores: np.ndarray) -> np.ndarray:
+        return gallery.codes[self.guess(gallery, scores).rows]
+
+    def is_sound(self, sizes: dict[str, int]) -> bool:
+        return self.k >= 1
 
 
 @dataclass(frozen=True, eq=False)
 class NearestNeighbor(DistanceHead):
-    """The label of the nearest training image, after each score is multiplied by its weight."""
+    """Distances are measured after each score is multiplied by its weight."""
 
     weights: np.ndarray
     metric: str = "euclidean"
@@ -151,6 +182,9 @@ class Gallery:
 
     def guess(self, scores: np.ndarray) -> BestGuesses:
         return self.head.guess(self, scores)
+
+    def winners(self, scores: np.ndarray) -> np.ndarray:
+        return self.head.winners(self, scores)
 
     def ratings(self, scores: np.ndarray) -> np.ndarray:
         return self.head.ratings(self, scores)

@@ -98,7 +98,12 @@ def file_caption(file: str) -> str:
 
 
 def add_image_rows(
-    result: Result, name: str, rows: Sequence[ImageRow], caption: str, figure_count: int
+    result: Result,
+    name: str,
+    rows: Sequence[ImageRow],
+    caption: str,
+    figure_count: int,
+    columns: int = IMAGES_IN_A_ROW,
 ) -> None:
     """All the rows for the page, and the first ones as figures for print."""
     if rows:
@@ -107,7 +112,7 @@ def add_image_rows(
         some = rows[part]
         result.add_figure(
             f"{name}-{number}",
-            partial(_draw_image_rows, some),
+            partial(_draw_image_rows, some, columns),
             tr(
                 "{caption} These are numbers {first} to {last} of {count:,}.",
                 caption=caption,
@@ -120,8 +125,8 @@ def add_image_rows(
         )
 
 
-def _draw_image_rows(rows: Sequence[ImageRow]) -> Axes:
-    columns = min(IMAGES_IN_A_ROW, max(len(row.images) for row in rows))
+def _draw_image_rows(rows: Sequence[ImageRow], most: int) -> Axes:
+    columns = min(most, max(len(row.images) for row in rows))
     nothing = [(np.full_like(rows[0].images[0], 255), "")] * columns
     cells = [[*zip(row.images, row.captions, strict=True), *nothing][:columns] for row in rows]
     images, captions = zip(*(cell for row in cells for cell in row), strict=True)

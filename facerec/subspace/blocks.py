@@ -68,3 +68,7 @@ def products_of(
 
     parts = slices_per_core(count, step) if width <= WIDEST_PER_THREAD else slices(count, count)
     return reduce(iadd, on_all_cores(total, parts))
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-30)

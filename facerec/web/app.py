@@ -15,11 +15,13 @@ from PIL import Image
 from werkzeug.exceptions import HTTPException
 
 from facerec.errors import FacerecError
+from facerec.recognition.calibration import DEFAULT_RATE
 from facerec.report.records import plain
 from facerec.workflows.explore import Explorer, Explorers
 
 MAX_UPLOAD_BYTES = 32 * 2**20  # the page states it too
 MAX_SCORES_BYTES = 2**20
+PARAMETERS = ("name", "false_accept", "always_name", "nearest")
 MAX_NEAREST = 100
 STATIC = Path(__file__).with_name("static")
 OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)
@@ -149,12 +151,17 @@ def _as_json(error: HTTPException) -> Any:
 
 def _question() -> tuple[bytes, str, float | None, int]:
     """The image, its name, the false-accept rate and the number of neighbours."""
-    if unknown := request.args.keys() - {"name", "false_accept", "nearest", "token"}:
-        abort(400, f"{min(unknown)!r} is no parameter; choose from name, false_accept, nearest")
+    if unknown := request.args.keys() - {*PARAMETERS, "token"}:
+        abort(400, f"{min(unknown)!r} is no parameter; choose from {', '.join(PARAMETERS)}")
     if request.mimetype.startswith("multipart/"):  # Werkzeug would spool its parts to disk
         abort(415, "send the image itself as the body, as curl --data-binary @photo.jpg does")
     name = request.args.get("name") or "upload"
     rate, nearest = _number("false_accept", float), _number("nearest", int) or 0
+    if _number("always_name", int):
+        if rate is not None:
+            abort(400, "give always_name or false_accept, and not both")
+    elif rate is None:
+        rate = DEFAULT_RATE
     if not 0 <= nearest <= MAX_NEAREST:
         abort(400, f"nearest is {nearest}; give 0 to {MAX_NEAREST}")
     if not (body := _body(MAX_UPLOAD_BYTES)):

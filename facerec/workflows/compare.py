@@ -3,47 +3,80 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from facerec.data.dataset import Dataset
 from facerec.data.inputs import as_dataset, true_labels
-from facerec.data.loading import load_dataset
-from facerec.errors import FacerecError
+from facerec.data.splits import Split
+from facerec.errors import FacerecError, counted
 from facerec.imaging.preparation import Preparation
 from facerec.levels import EIGHT_BITS
-from facerec.recognition.evaluation import Evaluation, majority_baseline
+from facerec.recognition.evaluation import Evaluation, majority_baseline, wilson_interval
 from facerec.recognition.methods import METHODS
 from facerec.recognition.methods.method import MethodChoice, method_named
-from facerec.recognition.training.cross_validation import cross_validated, folds
+from facerec.recognition.training.cross_validation import cross_validated, fold_masks
 from facerec.report.result import Result
 from facerec.subspace.sampling import random_rows
 
+FOLDS, SAMPLE = 5, 3000
+
 
 def compare(
-    data: str, options: dict[str, Any], fold_count: int, sample: int, seed: int, *, draw: bool
+    data: Dataset,
+    *,
+    split: str | None = None,
+    repeats: int = 1,
+    seed: int = 0,
+    folds: int = FOLDS,
+    sample: int | None = None,
+    draw: bool = True,
 ) -> Result:
-    """`options` are those of `load_dataset`."""
-    dataset = load_dataset(data, **options)
-    true_labels(dataset)
-    total = len(dataset)
-    rows = random_rows(total, sample, seed)
-    dataset = _in_memory(dataset.subset(rows))
-    fold_of = folds(dataset.labels, dataset.images, fold_count, seed)
-    if len(set(dataset.labels)) < 2 or fold_of.max() < 0:
-        raise FacerecError(
-            f"{dataset.name}: comparing needs two labels, and a label with two different images"
-        )
-    answers = cross_validated(_candidates(dataset.preparation), dataset, fold_of)
-    records = [
-        _record(choice, Evaluation(dataset.labels[fold_of >= 0], labels[fold_of >= 0]))
-        for choice, labels in answers.items()
-    ]
-    records.sort(key=lambda record: -record["accuracy"])
-    best, tested = records[0], int((fold_of >= 0).sum())
-    baseline = majority_baseline(dataset.labels, dataset.labels[fold_of >= 0])
+    """Rank the methods on some images, as `facerec compare` does.
 
-    result = Result("compare", "The methods compared", f"Which method suits {dataset.name}?")
-    result.settings = {"data": dataset.name, "folds": fold_count, "sample": sample, "seed": seed}
+    Parameters
+    ----------
+    data
+        The labelled images.
+    split, repeats, seed
+        A course's rule for which images train, as for `Dataset.splits`.
+    folds
+        Without a `split`, cross-validate in so many folds, with identical images in the same one.
+    sample
+        Of more images, use so many at random. Without a `split`, the default is 3,000.
+    draw
+        False leaves out the figure.
+
+    Examples
+    --------
+    >>> import facerec
+    >>> faces = facerec.load_dataset("orl", size=(23, 28)).subset(slice(50))
+    >>> facerec.compare(faces, split="first:5").numbers["n"]
+    25
+    """
+    total, sample = len(true_labels(data)), sample or (len(data) if split else SAMPLE)
+    data = _in_memory(data.subset(random_rows(total, sample, seed)))
+    labels = data.labels
+    if split:
+        tests = list(Split.named(split).test_masks(labels, repeats, seed))
+    else:
+        seeds = range(seed, seed + repeats)
+        tests = [mask for each in seeds for mask in fold_masks(labels, data.images, folds, each)]
+    if len(set(labels)) < 2 or not tests:
+        raise FacerecError(
+            f"{data.name}: comparing needs two labels, and a label with two different images"
+        )
+    answers = cross_validated(_candidates(data.preparation), data, tests)
+    records = [_record(choice, labels, tests, found) for choice, found in answers.items()]
+    records.sort(key=lambda record: -record["accuracy"])
+    best, is_tested = records[0], np.any(tests, axis=0)
+    tested, baseline = int(is_tested.sum()), majority_baseline(labels, labels[is_tested])
+
+    result = Result("compare", "The methods compared", f"Which method suits {data.name}?")
+    division = {"split": split} if split else {"folds": folds}
+    result.settings = {"data": data.name, **division, "repeats": repeats}
+    result.settings |= {"sample": sample, "seed": seed}
     result.numbers = {"n": tested, "methods": records, "majority_baseline": baseline}
-    drawn = f", of a random {len(dataset):,} of the {total:,}" if len(dataset) < total else ""
+    drawn = f", of a random {len(data):,} of the {total:,}" if len(data) < total else ""
     close = sum(record["interval"][1] >= best["interval"][0] for record in records[1:])
     result.headline = (
         f"Best: {best['flags']}, with {best['accuracy']:.1%} of {tested:,} held-out images{drawn}; "
@@ -53,11 +86,15 @@ def compare(
     columns = {
         "flags of train": [record["flags"] for record in records],
         "accuracy": [record["accuracy"] for record in records],
+        "spread": [record["spread"] for record in records],
         "from": [record["interval"][0] for record in records],
         "to": [record["interval"][1] for record in records],
         "balanced accuracy": [record["balanced_accuracy"] for record in records],
     }
-    caption = f"Each image is tested once, in {fold_count} folds. The intervals are 95% ones."
+    caption = (
+        f"The mean accuracy over {counted(len(tests), 'test set')}, its standard deviation among "
+        "them (the spread), and the ends of its 95% confidence interval."
+    )
     result.add_table("methods", caption, columns, ".1%")
     if draw:
         from facerec.report.sections import add_ranking
@@ -85,11 +122,18 @@ def _candidates(preparation: Preparation) -> list[MethodChoice]:
     ]
 
 
-def _record(choice: MethodChoice, evaluation: Evaluation) -> dict[str, Any]:
+def _record(
+    choice: MethodChoice, labels: np.ndarray, tests: list[np.ndarray], answers: list[np.ndarray]
+) -> dict[str, Any]:
+    truths = [labels[is_tested] for is_tested in tests]
+    each = [np.mean(truth == found) for truth, found in zip(truths, answers, strict=True)]
+    pooled = Evaluation(np.concatenate(truths), np.concatenate(answers))
     return {
         "method": choice.method,
         "flags": choice.flags,
-        "accuracy": evaluation.accuracy,
-        "interval": evaluation.interval,
-        "balanced_accuracy": evaluation.balanced_accuracy,
+        "accuracy": pooled.accuracy,
+        "spread": float(np.std(each)),
+        # Testing an image again does not make the estimate surer, so each one counts once.
+        "interval": wilson_interval(pooled.accuracy, int(np.any(tests, axis=0).sum())),
+        "balanced_accuracy": pooled.balanced_accuracy,
     }

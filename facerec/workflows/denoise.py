@@ -64,7 +64,7 @@ class Examples:
     def open(self, sizes: Counter[Size]) -> Preparation:
         if self.save_to:
             check_destination(self.save_to, "denoiser")
-        dataset = load_dataset(self.data, **self.options)
+        dataset = load_dataset(self.data, **{"detect": False, **self.options})
         if len(dataset) < 2:
             raise FacerecError(f"{self.data}: has one image, and learning takes at least two")
         preparation = dataset.preparation

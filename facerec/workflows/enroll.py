@@ -8,7 +8,7 @@ from typing import Any
 from facerec.data.dataset import Dataset
 from facerec.data.inputs import as_dataset, true_labels
 from facerec.data.labels import distinct
-from facerec.data.loading import image_files, load_prepared, only_image_files
+from facerec.data.loading import half_of, image_files, load_prepared, only_image_files
 from facerec.errors import FacerecError, some
 from facerec.files import protect
 from facerec.imaging.preparation import Preparation
@@ -81,7 +81,8 @@ def _opened(
     if label is None:
         if len(inputs) > 1 or (Path(inputs[0]).is_file() and image_files(inputs[0])):
             raise FacerecError("give one DATA with its own labels, or images and --label NAME")
-        dataset = load_prepared(inputs[0], preparation, **selection | {"skip_bad": False})
+        data = half_of(inputs[0], "train", selection)
+        dataset = load_prepared(data, preparation, **selection | {"skip_bad": False})
         return dataset.usable(skip_bad)
     if not label.strip():
         raise FacerecError("the label is empty")

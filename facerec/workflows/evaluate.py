@@ -11,7 +11,7 @@ import numpy as np
 from facerec.data.dataset import Dataset
 from facerec.data.inputs import true_labels
 from facerec.data.labels import positions
-from facerec.data.loading import load_prepared
+from facerec.data.loading import half_of, load_prepared
 from facerec.errors import warn
 from facerec.recognition.evaluation import (
     UNKNOWN,
@@ -41,7 +41,7 @@ def evaluate(
 ) -> Result:
     """With `false_accept`, "unknown" is the right answer for a label that the model lacks."""
     model = read_model(model_file)
-    dataset = load_prepared(data, model.preparation, **selection)
+    dataset = load_prepared(half_of(data, "test", selection), model.preparation, **selection)
     truth = true_labels(dataset)
     is_stranger = np.isin(truth, model.labels, invert=True)
     if false_accept is not None:

@@ -16,7 +16,7 @@ from facerec.report.result import Result
 from facerec.storage.archive import is_model_file
 from facerec.subspace.sampling import spread_rows
 
-EIGENIMAGES, THUMBNAILS, PRINTED_THUMBNAILS = 20, 400, 20
+EIGENIMAGES, BASIS_IMAGES, THUMBNAILS, PRINTED_THUMBNAILS = 20, 6, 400, 20
 MOST_SHOWN, OF_ONE_LABEL, IN_A_ROW = 200, 100, 10
 NO_LABEL = "no label"
 
@@ -64,6 +64,9 @@ def describe(model: Model, name: str, *, draw: bool = False) -> Result:
         f"{preparation.size[0]}x{preparation.size[1]} pixels. "
         f"Components: {len(shares)}{chosen}, with {shares.sum():.1%} of the variance."
     )
+    if (bases := model.gallery.head.bases()) is not None:
+        result.numbers["components_per_label"] = bases.shape[1]
+        result.headline += f" Each label has a basis of up to {bases.shape[1]} images."
     if calibration.people:
         people = f"{calibration.people:,} left-out people"
         result.headline += f" Calibration for strangers: from {people}."
@@ -85,6 +88,8 @@ def _draw(result: Result, model: Model) -> None:
         components = model.as_images(model.components[:EIGENIMAGES])
         add_eigenimages(result, model.drawn(model.mean)[0], components, shares)
     add_learned_pictures(result, model)
+    if (bases := model.gallery.head.bases()) is not None:
+        _add_bases(result, model, bases)
     result.add_figure(
         "variance",
         lambda: figures.cumulative_variance(shares, ax=blank()),
@@ -93,6 +98,20 @@ def _draw(result: Result, model: Model) -> None:
     )
     if model.files:
         _add_crops(result, model)
+
+
+def _add_bases(result: Result, model: Model, bases: np.ndarray) -> None:
+    from facerec.figures.pictures import about_grey
+    from facerec.report.sections import add_image_rows
+
+    rows = []
+    for label, basis in zip(model.labels[:THUMBNAILS], bases[:, :BASIS_IMAGES], strict=False):
+        images = about_grey(model.as_images(basis[basis.any(axis=1)] @ model.components))
+        captions = [f"{label}\nPC{at + 1}" for at in range(len(images))]
+        if images:
+            rows.append(ImageRow([(255 * image).astype(np.uint8) for image in images], captions))
+    caption = "The first basis images of each label. Mid-grey is zero."
+    add_image_rows(result, "bases", rows, caption, figure_count=2, columns=BASIS_IMAGES)
 
 
 def _add_crops(result: Result, model: Model) -> None:

@@ -11,14 +11,15 @@ from PIL import Image
 
 from facerec.data.dataset import Dataset
 from facerec.data.inputs import as_dataset
-from facerec.data.loading import image_files, load_prepared
-from facerec.errors import FacerecError
+from facerec.data.loading import half_of, image_files, load_prepared
+from facerec.errors import FacerecError, warn
 from facerec.files import keep_out_of, protect, safe_name, write_new
 from facerec.imaging.decoding import decode
 from facerec.imaging.masks import read_mask
 from facerec.imaging.preparation import Preparation
 from facerec.levels import Levels
 from facerec.progress import track
+from facerec.recognition.calibration import FEWEST_PEOPLE
 from facerec.recognition.masking import filled_views
 from facerec.recognition.matching import Match, matches
 from facerec.recognition.model import Model
@@ -59,12 +60,17 @@ def predict(
 ) -> Predicted:
     """An unreadable image gets a reason, and the others are still answered."""
     model = read_model(model_file)
-    datasets = _opened(inputs, model.preparation, **reading)
+    datasets = opened(inputs, model.preparation, **reading)
     for dataset in datasets:
         if needs_files and not dataset.is_from_files:
             raise FacerecError(f"{dataset.name}: has no image files to copy or annotate")
     protect([mask_file] if mask_file else [])
     mask = read_mask(mask_file, model.preparation) if mask_file else None
+    if false_accept and model.preparation.kind == "faces" and not model.calibration.people:
+        warn(
+            f"{model_file}: gives strangers a name too; to turn them away, train it on "
+            f"{FEWEST_PEOPLE} people or more, or with --method pcanet"
+        )
     answers: list[Answers] = []
     for dataset in datasets:
         views = filled_views(model, dataset, mask) if mask else dataset.sightings()
@@ -100,7 +106,7 @@ def record(file: str, match: Match) -> dict[str, Any]:
     }
 
 
-def _opened(
+def opened(
     inputs: Sequence[str],
     preparation: Preparation,
     levels: Levels | None = None,
@@ -114,7 +120,11 @@ def _opened(
             files += found
         else:
             datasets.append(as_dataset(files, preparation, levels=levels))
-            datasets.append(load_prepared(given, preparation, levels=levels, **reading))
+            datasets.append(
+                load_prepared(
+                    half_of(given, "test", reading), preparation, levels=levels, **reading
+                )
+            )
             files = []
     datasets.append(as_dataset(files, preparation, levels=levels))
     return list(filter(len, datasets))
@@ -154,7 +164,9 @@ def _annotated_copies(photos: Sequence[Photo], folder: Path) -> Iterator[Path]:
         faces = [
             NamedBox(
                 match.box or (0, 0, *photo.size),
-                f"{number}: " * (len(found) > 1) + answer_text(match),
+                f"{number}: " * (len(found) > 1)
+                + answer_text(match)
+                + f" perhaps {match.best_guess}" * bool(match.best_guess),
             )
             for number, match in enumerate(found, 1)  # as `enroll --face` counts them
         ]

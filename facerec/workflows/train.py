@@ -1,33 +1,30 @@
 """Train a recogniser, save it, and say what to expect of it."""
 
+import math
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+import numpy as np
 
 from facerec.data.dataset import Dataset
-from facerec.data.labels import distinct
-from facerec.data.loading import load_dataset
+from facerec.data.loading import half_of, load_dataset
 from facerec.errors import some, warn
-from facerec.imaging.digits import looks_handwritten
-from facerec.imaging.geometry import shrunk_to
-from facerec.imaging.preparation import DEFAULT_FINDERS, FACE_SIZE, finder_named
-from facerec.recognition.evaluation import Forecast, forecast
 from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.model import Model
 from facerec.recognition.model_file import write_model
 from facerec.recognition.training import fitting
 from facerec.recognition.training.background import BackgroundChoice
 from facerec.recognition.training.dask_scheduler import on_cluster
+from facerec.recognition.training.forecast import Forecast, forecast
 from facerec.report.result import Result
 from facerec.storage.archive import check_destination
+from facerec.subspace.sampling import random_rows
 from facerec.workflows.info import describe
 
-CLOSE_CROP = 0.33  # a face that was cut out takes at least this share of its picture
-GLANCED_PHOTOS, GLANCED_SIDE, LEAST_PHOTO_SIDE = 3, 400, 128
 MOST_DOUBTS = 10
+POOR, TRIED_DIGITS = 0.8, 500  # below this held-out accuracy, another method is suggested
 
 
 def train(
@@ -36,37 +33,67 @@ def train(
     options: dict[str, Any],
     output: Path,
     solver: str,
-    scheduler: str | None = None,
-    background: BackgroundChoice = None,
-) -> Model:
-    """`options` are those of `load_dataset`."""
+    scheduler: str | None,
+    background: BackgroundChoice,
+    false_accept: float,
+) -> Result:
+    """What `info` says of the model, and how it did on its own photos while they were held out.
+
+    `options` are those of `load_dataset`. The result's `reading` says what was chosen.
+    """
     check_destination(output)
-    dataset = load_dataset(data, **options)
-    if dataset.preparation.kind == "faces" and _seems_digits(dataset):
-        warn(f"{dataset.name}: looks like handwriting, which is read far better with --kind digits")
-    elif _seems_whole_photos(dataset):
-        warn(f"{dataset.name}: looks like whole photos; add --detect to learn only their faces")
+    dataset = load_dataset(half_of(data, "train", options), **options)
+    settled = choice.settled(dataset, background)
     with nullcontext() if scheduler is None else on_cluster(scheduler):
-        model = fitting.train(choice, dataset, solver=solver, background=background)
-    if len(model.labels) == 1:
-        (only,), unless = model.labels, " without --false-accept" * bool(model.calibration.people)
-        warn(f"{dataset.name}: has the one label {only}, which every image will get{unless}")
+        model = fitting.train(settled, dataset, solver=solver, background=background)
+    if len(model.labels) == 1 and not model.calibration.people:
+        warn(f"{dataset.name}: has the one label {model.labels[0]}, which every image will get")
     write_model(model, output)
-    return model
 
-
-def describe_trained(model: Model, name: str, false_accept: float) -> Result:
-    """What `info` says of the model, and how it did on its own photos while they were held out."""
-    result = describe(model, name)
-    if expected := forecast(model, false_accept):
+    result = describe(model, str(output))
+    if choice.method == "auto" or (dataset.preparation.detect and "detect" not in options):
+        result.reading.append(_what_was_chosen(settled, dataset))
+    if expected := forecast(model, false_accept, dataset):
         result.numbers["expected"] = asdict(expected)
         result.headline += f" {_in_words(expected, model)}"
-        for photo in expected.doubtful[:MOST_DOUBTS]:
-            like = photo["looks_like"] or f"none of the other photos of {photo['label']}"
-            warn(f"{photo['file']}: may be mislabelled, since it looks like {like}")
-        if (more := len(expected.doubtful) - MOST_DOUBTS) > 0:
-            warn(f"{more:,} more photos may be mislabelled; --json lists them")
+        _warn_of_doubts(expected)
+    if choice.method == "auto" and settled.method != "pcanet":
+        right = expected.right if expected else _left_out_accuracy(model)
+        if right < POOR:
+            result.headline += (
+                f" Only {right:.0%} of held-out images were right; --method pcanet usually does "
+                "far better on such images."
+            )
     return result
+
+
+def _what_was_chosen(choice: MethodChoice, dataset: Dataset) -> str:
+    preparation = dataset.preparation
+    if preparation.detect:
+        return (
+            f"Chose {choice.method} with the face finder, for whole photos: {choice.flags} --detect"
+        )
+    what = "handwriting" if preparation.handwriting else "images that are cut out already"
+    return f"Chose {choice.method}, for {what}: {choice.flags} --kind {preparation.kind}"
+
+
+def _left_out_accuracy(model: Model) -> float:
+    """How often a training image has the label of the nearest other one, if that can be."""
+    gallery = model.gallery
+    rows = random_rows(len(gallery.codes), TRIED_DIGITS)
+    rows = rows[np.bincount(gallery.codes)[gallery.codes[rows]] > 1]
+    if not len(rows):
+        return math.nan
+    others = gallery.nearest(gallery.scores[rows], 2)[1][:, 1]
+    return float(np.mean(gallery.codes[others] == gallery.codes[rows]))
+
+
+def _warn_of_doubts(expected: Forecast) -> None:
+    doubts = [photo for photo in expected.doubtful if photo["looks_like"]]
+    for photo in doubts[:MOST_DOUBTS]:
+        warn(f"{photo['file']}: may be mislabelled, since it looks like {photo['looks_like']}")
+    if (more := len(doubts) - MOST_DOUBTS) > 0:
+        warn(f"{more:,} more photos may be mislabelled; --json lists them")
 
 
 def _in_words(expected: Forecast, model: Model) -> str:
@@ -75,11 +102,14 @@ def _in_words(expected: Forecast, model: Model) -> str:
         words += f"{expected.right:.0%} of new photos of these people to be named rightly."
     else:
         words += (
-            f"{expected.named:.0%} of new photos of these people to be named rightly with "
-            f"--false-accept {expected.false_accept:g}, and {expected.right:.0%} without it."
+            f"{expected.named:.0%} of new photos of these people to be named rightly when "
+            f"{100 * (expected.false_accept or 0):g}% of strangers may get a name, and "
+            f"{expected.right:.0%} with --always-name."
         )
     if expected.needs_more_photos:
         words += f" More photos would help for {some(expected.needs_more_photos, 5)}."
+    if unlike := [photo["file"] for photo in expected.doubtful if not photo["looks_like"]]:
+        words += f" These are unlike the other photos of their person: {some(unlike, 5)}."
     background = model.gallery.head.background()
     if background and background.is_bundled and len(model.labels) < 3:
         words += (
@@ -87,28 +117,3 @@ def _in_words(expected: Forecast, model: Model) -> str:
             "--background with photos of others, taken as yours were, improves it."
         )
     return words
-
-
-def _seems_digits(dataset: Dataset) -> bool:
-    if not set(distinct(dataset.labels)) <= set("0123456789"):
-        return False
-    sample = dataset.spread_sample(10)
-    return looks_handwritten([Image.fromarray(image) for image in sample.images])
-
-
-def _seems_whole_photos(dataset: Dataset) -> bool:
-    """Whether most of a few photos show a face with much else round it."""
-    preparation = dataset.preparation
-    if preparation.kind != "faces" or preparation.cuts or not dataset.is_from_files:
-        return False
-    sample = dataset.spread_sample(GLANCED_PHOTOS)
-    return sum(map(_has_small_face, sample.originals())) > len(sample) / 2
-
-
-def _has_small_face(photo: Image.Image) -> bool:
-    if max(photo.size) < LEAST_PHOTO_SIDE:
-        return False
-    small = photo.resize(shrunk_to(photo.size, GLANCED_SIDE), reducing_gap=2)
-    views = finder_named("faces", DEFAULT_FINDERS["faces"]).views(small, FACE_SIZE, small.size)
-    width = max((view.box[2] - view.box[0] for view in views if view.box), default=0)
-    return 0 < width**2 < CLOSE_CROP * small.width * small.height

@@ -7,6 +7,8 @@ import pytest
 from PIL import Image
 
 from facerec import load_dataset, load_model
+from facerec.errors import MissingPackageError
+from facerec.imaging.faces import opencv
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +46,7 @@ def album(people):
 def label_of_copy(face_number):
     """The label under which the model holds this face of group.png, if it does."""
     match = next(load_model("model").match_all("group.png"))[face_number - 1]
-    return match.label if match.distance < 1 else None
+    return match.label if match.distance < 0.01 else None
 
 
 def test_training_takes_the_face_that_resembles_the_others(cli, album):
@@ -76,11 +78,41 @@ def test_a_face_number_that_means_nothing_is_refused(cli, album):
     assert cli(*enroll, "album").status == 2
 
 
-def test_whole_photos_get_a_hint_and_cut_out_faces_do_not(cli, album, people):
-    assert "add --detect" in cli("train", "album", "-o", "model").err
+def test_whole_photos_get_the_finder_and_pcanet_and_cut_out_faces_do_not(cli, album, people):
+    def chosen(*arguments):
+        trained = cli("train", *arguments, "-o", "model", "--json").json
+        return trained["method"], trained["detect"]
+
+    assert "--method pcanet --detect" in cli("train", "album", "-o", "model").err
+    assert chosen("album", "--method", "fisher") == ("fisher", True)
+    assert chosen("album", "-l", 3) == ("eigen", True)
+    assert chosen("album", "--no-detect") == ("eigen", False)
     for at in range(4):
         save(f"faces/{at % 2}a/{at}.png", people[at % 2, at].repeat(2, 0).repeat(2, 1))
-    assert "--detect" not in cli("train", "faces", "-o", "model").err
+    assert chosen("faces") == ("eigen", False)
+
+
+def test_without_opencv_whole_photos_get_an_install_hint(cli, album, people, monkeypatch):
+    def missing():
+        raise MissingPackageError("finding faces needs the photos extra")
+
+    monkeypatch.setattr(opencv, "_opencv", missing)
+    refused = cli("train", "album", "-o", "model")
+    assert refused.status == 1 and "photos extra" in refused.err
+    for at in range(4):
+        save(f"faces/{at % 2}a/{at}.png", people[at % 2, at].repeat(2, 0).repeat(2, 1))
+    assert cli("train", "faces", "-o", "model").status == 0
+
+
+def test_clean_data_gets_no_doubt_of_its_labels(cli):
+    outcome = cli("train", "orl", "-o", "model", "--json")
+    assert (outcome.json["method"], outcome.json["expected"]["doubtful"]) == ("eigen", [])
+
+
+def test_a_poor_accuracy_names_a_better_method(cli, people):
+    for person, at in np.ndindex(6, 4):
+        save(f"faces/p{person}/{at}.png", np.roll(people[person, at], 23 * at, axis=1))
+    assert "--method pcanet usually does far better" in cli("train", "faces", "-o", "model").out
 
 
 def test_training_says_what_to_expect_and_doubts_a_wrong_label(cli, people):
@@ -99,7 +131,7 @@ def test_training_says_what_to_expect_and_doubts_a_wrong_label(cli, people):
     save("faces/p0/wrong.png", people[4, 7])
     outcome = cli(*train)
     assert "p0/wrong.png: may be mislabelled, since it looks like p4" in outcome.err
-    assert "named rightly with --false-accept 0.1" in outcome.out
+    assert "named rightly when 10% of strangers may get a name" in outcome.out
     assert "More photos would help for single" in outcome.out
 
 

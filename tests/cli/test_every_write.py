@@ -57,6 +57,7 @@ WRITES = [
     Write("read IN/digits.model IN/page.png --report OUT"),
     Write("evaluate IN/faces.model IN/photos:test --report OUT"),
     Write("sweep IN/photos --report OUT"),
+    Write("reconstruct IN/faces.model IN/photos/s1/0.png --report OUT"),
     Write("compare IN/photos --folds 2 --report OUT"),
     Write("info IN/faces.model --report OUT"),
     Write("info IN/photos --report OUT"),

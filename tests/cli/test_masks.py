@@ -76,8 +76,8 @@ def test_salt_and_pepper_is_announced(cli, mnist, saved):
 def test_predict_recognises_faces_from_the_visible_pixels(cli, orl, size):
     cli("train", "orl:train", "--method", "eigen", "-l", "50", *size, "-o", "m.model")
     write("in", np.where(BAR, 0, orl[1].images))
-    plain = cli("predict", "m.model", "in", "--json")
-    masked = cli("predict", "m.model", "in", "--mask", "bar.png", "--json")
+    plain = cli("predict", "m.model", "in", "--always-name", "--json")
+    masked = cli("predict", "m.model", "in", "--mask", "bar.png", "--always-name", "--json")
     assert accuracy(plain, orl[1].labels) < 0.7 < 0.84 < accuracy(masked, orl[1].labels)
 
 

@@ -48,9 +48,17 @@ def test_train_evaluate_and_predict_orl(cli, orl):
     numbers = [scored.json[key] for key in ("n", "accuracy", "balanced_accuracy")]
     assert numbers == pytest.approx([200, 0.885, 0.885])
     assert "88.50%" in cli("evaluate", "new/orl.model", "orl:test").out
-    records = cli("predict", "new/orl.model", "orl:test", "--json").json
+    records = cli("predict", "new/orl.model", "orl:test", "--always-name", "--json").json
     assert [record["file"] for record in records] == orl[1].files
     assert sum(record["file"].startswith(record["label"] + "/") for record in records) == 177
+    careful = cli("predict", "new/orl.model", "orl:test", "--json").json
+    assert [r["label"] or r["best_guess"] for r in careful] == [r["label"] for r in records]
+    assert (
+        careful
+        == cli("predict", "new/orl.model", "orl:test", "--false-accept", "5%", "--json").json
+    )
+    assert "(unknown)" in (printed := cli("predict", "new/orl.model", "orl:test").out)
+    assert printed.count("\tperhaps s") == printed.count("(unknown)")
 
 
 @pytest.mark.parametrize(("given", "count"), [("1", 1), ("1.0", 14), ("14", 14), ("0.01", 1)])
@@ -141,11 +149,11 @@ def test_min_images_counts_training_images_only(cli, monkeypatch):
     "command", ["evaluate faces.model later", "sweep faces --test later", "info faces.model"]
 )
 def test_a_report_holds_the_printed_numbers(cli, command):
-    outcome = cli(*command.split(), "--report", "report", "--json")
-    saved = json.loads(Path("report/results.json").read_text("utf-8"))
+    outcome = cli(*command.split(), "--report", "new-report", "--json")
+    saved = json.loads(Path("new-report/results.json").read_text("utf-8"))
     assert saved["results"][command.split()[0]]["numbers"] == outcome.json
-    assert "data:image/png" in Path("report/index.html").read_text("utf-8")
-    assert list(Path("report/figures").glob("*.pdf"))
+    assert "data:image/" in Path("new-report/index.html").read_text("utf-8")
+    assert list(Path("new-report/figures").glob("*.pdf"))
 
 
 @pytest.mark.parametrize(
@@ -158,8 +166,8 @@ def test_a_report_holds_the_printed_numbers(cli, command):
         ("train faces -o faces.model --crop 0,0,99,99", "outside this 92x112"),
         ("train faces/s1/1.pgm -o faces.model", "is one image"),
         ("train one.csv -o faces.model", "has one image"),
-        ("train cut.model -o faces.model", "is not DATA"),
-        ("train faces -o faces/s1/1.pgm", "part of the training data"),
+        ("train cut.model -o faces.model", "a zip archive"),
+        ("train faces -o faces/s1/1.pgm", "is not a recogniser"),
         ("train faces -o empty", "empty: is a folder"),
         ("train faces -o one.csv/m", "one.csv: is a file"),
         ("predict missing.model faces", "no such model file"),

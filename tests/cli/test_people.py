@@ -112,7 +112,8 @@ def test_evaluate_counts_strangers_and_ranks(cli):
     scored = cli("evaluate", "m", "later", "--false-accept", 0.05, "--report", "r", "--json").json
     answers = cli("predict", "m", "later/s13", "later/s14", "--false-accept", 0.05, "--json")
     assert (scored["strangers"], scored["strangers_named"]) == (10, sum(map(bool, labels(answers))))
-    right = np.array(labels(cli("predict", "m", "later", "--json"))) == load_dataset("later").labels
+    guesses = labels(cli("predict", "m", "later", "--always-name", "--json"))
+    right = np.array(guesses) == load_dataset("later").labels
     assert scored["rank_accuracy"][0] == pytest.approx(right.sum() / 60)
     assert scored["rank_accuracy"][-1] == 1
     drawn = {path.stem for path in Path("r/figures").glob("*.png")}
@@ -122,7 +123,7 @@ def test_evaluate_counts_strangers_and_ranks(cli):
 def test_compare_ranks_the_methods(cli):
     compared = cli("compare", "later", "--min-images", 2, "--sample", 30, "--folds", 2, "--json")
     methods = compared.json["methods"]
-    assert {method["method"] for method in methods} == {"eigen", "fisher", "pcanet"}
+    assert {method["method"] for method in methods} == {"eigen", "fisher", "subspace", "pcanet"}
     accuracies = [method["accuracy"] for method in methods]
     assert accuracies == sorted(accuracies, reverse=True)
     assert all(m["interval"][0] <= m["accuracy"] <= m["interval"][1] for m in methods)
@@ -135,9 +136,9 @@ def test_a_persons_folder_is_not_enrolled_as_its_file_names(cli):
     assert "New: s13, s14" in cli("enroll", "m", "new").out
 
 
-def test_one_photo_under_two_labels_is_pointed_out(cli):
-    assert "another label" not in cli("enroll", "m", "new/s13/1.pgm", "--label", "a").err
-    assert "another label" in cli("enroll", "m", "new/s13/1.pgm", "--label", "b").err
+def test_a_photo_that_moves_to_another_label_is_pointed_out(cli):
+    assert "moved" not in cli("enroll", "m", "new/s13/1.pgm", "--label", "a").err
+    assert "as a, and are moved" in cli("enroll", "m", "new/s13/1.pgm", "--label", "b").err
 
 
 def test_a_model_replaces_a_model_and_no_other_file(cli):
@@ -150,5 +151,5 @@ def test_a_model_replaces_a_model_and_no_other_file(cli):
 def test_a_crop_warns_of_photos_of_another_size(cli):
     cli("train", "new", "-o", "m", "--crop", "2,2,20,24")
     Image.open("new/s13/1.pgm").resize((92, 112)).save("large.png")
-    assert cli("predict", "m", "new/s13/1.pgm").err == ""
+    assert cli("predict", "m", "new/s13/1.pgm", "--always-name").err == ""
     assert "chosen for images of 23x28" in cli("predict", "m", "large.png").err

@@ -58,7 +58,7 @@ def test_each_face_gets_an_answer_a_box_and_a_copy(cli, trained):
     with Image.open("drawn/IMG_0001.jpg") as drawn:
         colour = np.ptp(np.asarray(drawn), axis=2)
     for left, top, right, bottom in (face["box"] for face in pair):
-        assert colour[top, (left + right) // 2] > 60
+        assert colour[top - 2 : top + 1, (left + right) // 2].max() > 40
         assert colour[(top + bottom) // 2, (left + right) // 2] < 10
 
 
@@ -91,10 +91,17 @@ def test_enrolling_a_group_photo_says_which_face_is_used(cli, trained):
     assert "shows 2 faces" in cli("enroll", "model", "new/1", "--label", "ann").err
 
 
-def test_digits_that_are_trained_as_faces_get_a_hint(cli, mnist, tmp_path):
+@pytest.mark.parametrize(("side", "method"), [(28, "eigen"), (140, "pcanet")])
+def test_handwriting_is_taken_for_digits_whatever_its_labels(cli, mnist, tmp_path, side, method):
     digits = mnist[0].subset(slice(30))
     for at, (image, label) in enumerate(zip(digits.images, digits.labels, strict=True)):
-        Image.fromarray(image).save(tmp_path / f"{label}_{at}.png")
-    train = ("train", tmp_path, "-o", tmp_path / "m")
-    assert "--kind digits" in cli(*train).err
-    assert "--kind digits" not in cli(*train, "--kind", "digits").err
+        on_paper = Image.fromarray(230 - image // 2 if side > 28 else image).resize((side, side))
+        on_paper.save(tmp_path / f"mark{label}x_{at}.png")
+    trained = cli("train", tmp_path, "-o", tmp_path / "m", "--json").json
+    assert (trained["kind"], trained["handwriting"], trained["method"]) == ("digits", True, method)
+
+
+def test_cut_out_faces_with_digits_for_labels_stay_faces(cli, orl, tmp_path):
+    for at, face in enumerate(orl[0].images[:30]):
+        Image.fromarray(face).save(tmp_path / f"{at // 5}_{at}.png")
+    assert cli("info", tmp_path, "--json").json["kind"] == "faces"

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import subprocess
 import sys
 
@@ -92,5 +93,5 @@ def test_no_command_overwrites_its_input(cli, tmp_path, command):
     (tmp_path / "figures/predict-nearest-1.png").write_bytes((tmp_path / "0.png").read_bytes())
     before = files_in(tmp_path)
     outcome = cli(*command.split())
-    assert outcome.status == 1 and "is part of" in outcome.err
+    assert outcome.status == 1 and re.search("is part of|is not a recogniser", outcome.err)
     assert files_in(tmp_path) == before

@@ -35,7 +35,7 @@ def test_the_options_of_eigen_agree_with_scikit_learn(small, whiten, metric, dro
 
 def test_an_option_of_another_method_is_refused():
     with pytest.raises(FacerecError, match="whiten is an option of eigen, and not of pcanet"):
-        Recognizer("pcanet", whiten=True)
+        Recognizer("pcanet", whiten=True).fit(np.zeros((2, 4, 4)), [0, 1])
 
 
 @pytest.mark.parametrize("labels", [2, 5])
@@ -99,3 +99,51 @@ def test_folds_keep_copies_together_and_only_images_in_training():
     assert fold_of[0] == fold_of[3]
     assert sorted(fold_of[:3]) == sorted(fold_of[4:7]) == [0, 1, 2]
     assert fold_of[7] == -1
+
+
+@pytest.mark.parametrize("uncentred", [False, True])
+@pytest.mark.parametrize("data", ["orl", "mnist"])
+def test_the_subspace_classifier_is_the_textbooks(request, data, uncentred):
+    train, test = (side.subset(slice(1000)) for side in request.getfixturevalue(data))
+    model = Recognizer("subspace", n_components=3, uncentred=uncentred, calibrate=False).fit(train)
+    errors = []
+    for label, basis in zip(model.classes_, model.basis_images_, strict=True):
+        own = train.matrix[train.labels == label].astype(float)
+        centre = 0 if uncentred else own.mean(axis=0)
+        axes = np.linalg.svd(own - centre, full_matrices=False)[2][:3]
+        centred = test.matrix - centre
+        errors.append(np.linalg.norm(centred - centred @ axes.T @ axes, axis=1))
+        np.testing.assert_allclose(np.abs(basis.reshape(3, -1) @ axes.T), np.eye(3), atol=1e-3)
+    assert model.predict(test).tolist() == model.classes_[np.argmin(errors, axis=0)].tolist()
+
+
+def test_a_tied_vote_goes_to_the_nearer_image():
+    images = np.array([0, 30, 40, 90, 100], np.uint8).repeat(16).reshape(5, 4, 4)
+    asked = np.full((1, 4, 4), 10, np.uint8)
+    answers = [
+        Recognizer(n_neighbors=k).fit(images, list("abbaa")).predict(asked)[0] for k in (2, 3, 4)
+    ]
+    assert answers == ["a", "b", "a"]
+
+
+def test_fewer_discriminants_are_the_first_of_them(orl):
+    options = {"n_components": 40, "calibrate": False}
+    every = Recognizer("fisher", **options).fit(orl[0])
+    few = Recognizer(n_discriminants=2, **options).fit(orl[0])
+    assert every.discriminant_images_.shape == (39, 112, 92)
+    np.testing.assert_allclose(few.discriminant_images_, every.discriminant_images_[:2], atol=1e-9)
+    assert few.score(orl[1]) < 0.7 < every.score(orl[1])
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"n_discriminants": 40}, "at most 39"),
+        ({"n_neighbors": 201}, "more than the 200 images"),
+        ({"method": "subspace", "n_components": 5}, "ask for 4 at most"),
+        ({"uncentred": True, "whiten": True}, "no method has all of the options"),
+    ],
+)
+def test_a_count_that_cannot_be_met_is_refused(orl, options, cause):
+    with pytest.raises(FacerecError, match=cause):
+        Recognizer(**options).fit(orl[0])

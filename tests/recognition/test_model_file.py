@@ -25,7 +25,7 @@ def test_a_saved_model_still_gives_its_answers(path):
     model = load_model(path)
     expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
     images = ripples(expected["slopes"], expected["phase"])
-    matches = model.match(images)
+    matches = model.match(images, false_accept=None)
     assert [match.label for match in matches] == expected["labels"]
     for key in ("distance", "confidence", "distance_from_space"):
         found = [getattr(match, key) for match in matches]
@@ -54,6 +54,7 @@ def test_every_method_and_part_has_a_saved_model():
         ("eigen", 0.8, "digits"),
         ("eigen", np.int64(9), "faces"),
         ("fisher", "auto", "faces"),
+        ("subspace", 3, "faces"),
         ("pcanet", None, "faces"),
         ("pcanet", None, "digits"),
     ],

@@ -75,7 +75,7 @@ STACK = np.random.default_rng(0).integers(0, 256, (3, 4, 4), np.uint8)
 @pytest.mark.parametrize(
     ("action", "message"),
     [
-        (lambda: Recognizer("magic"), "choose from eigen"),
+        (lambda: Recognizer("magic").fit(STACK, [1, 2, 3]), "choose from auto, eigen"),
         (lambda: Recognizer().predict(STACK), "not fitted"),
         (lambda: Recognizer().fit(STACK), "need their labels"),
         (lambda: Recognizer().fit(STACK[:1], [1]), "one image"),
@@ -93,7 +93,7 @@ def test_a_failed_fit_keeps_the_last_one():
     model = Recognizer(n_components=2).fit(STACK, [1, 2, 3])
     with pytest.raises(RankError):
         model.fit(STACK[:2], [8, 9])
-    assert model.predict(STACK).tolist() == ["1", "2", "3"]
+    assert model.predict(STACK).tolist() == [1, 2, 3]
 
 
 def test_an_rgba_array_is_read_as_its_png_would_be(orl):
@@ -104,7 +104,7 @@ def test_an_rgba_array_is_read_as_its_png_would_be(orl):
     with pytest.raises(FacerecError, match="no images"):
         model.score([], [])
     with pytest.raises(FacerecError, match="give a count"):
-        Recognizer(n_components=[1, 2])
+        Recognizer(n_components=[1, 2]).fit(STACK, [1, 2, 3])
 
 
 def test_each_form_of_one_image_gets_one_answer_and_other_matrices_none(orl):
@@ -123,7 +123,7 @@ def test_whole_floats_label_as_integers_do_and_a_missing_label_is_refused(orl):
     images, labels = orl[0].images[:10], np.repeat([1, 2], 5)
     model = Recognizer().fit(images, labels.astype(float))
     assert model.score(images, labels) == 1
-    assert model.enroll(orl[0].images[10:12], 7).classes_.tolist() == ["1", "2", "7"]
+    assert model.enroll(orl[0].images[10:12], 7).classes_.tolist() == [1, 2, 7]
     for missing in (None, np.nan):
         with pytest.raises(FacerecError, match="a label is missing"):
             Recognizer().fit(images, [*labels[:9], missing])

@@ -68,9 +68,9 @@ QUESTIONS = {
 def test_a_released_model_prepares_images_as_it_did(name, tmp_path):
     expected = json.loads((SAVED / "prepared" / f"{name}.json").read_text("utf-8"))
     model, images = load_model(SAVED / "prepared" / f"{name}.model"), QUESTIONS[name](tmp_path)
-    matches = model.match(images)
+    matches = model.match(images, false_accept=None)
     model.save(tmp_path / "saved-again.model")
-    assert load_model(tmp_path / "saved-again.model").match(images) == matches
+    assert load_model(tmp_path / "saved-again.model").match(images, false_accept=None) == matches
     for match, answer in zip(matches, expected, strict=True):
         assert (match.label, match.reason) == (answer["label"], answer["reason"])
         assert list(match.box or ()) == answer["box"]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_sample_images
 
 from facerec import FacerecError, FacerecWarning, Recognizer, load_dataset
 from facerec.recognition.calibration import Calibration, calibrate, impostor_pairs
@@ -99,3 +100,16 @@ def test_many_people_give_pairs_from_the_folds_of_the_strangers():
     assert shared.threshold(0.05, of_pairs=True) == pytest.approx(
         separate.threshold(0.05, of_pairs=True), abs=0.02
     )
+
+
+@pytest.mark.filterwarnings("ignore::facerec.FacerecWarning")
+@pytest.mark.parametrize("people", [2, 12])
+@pytest.mark.parametrize("method", ["eigen", "fisher", "subspace", "pcanet"])
+def test_a_digit_a_landscape_and_a_blank_get_no_name(orl, mnist, method, people):
+    train, test = (side.subset(slice(5 * people)) for side in orl)
+    model, digits = Recognizer(method).fit(train), mnist[1].images[:10]
+    blanks = [np.full((112, 92), level, np.uint8) for level in (0, 60, 128, 190, 255)]
+    others = [*digits, *(255 - digits), *blanks, *load_sample_images().images]
+    assert {match.label for match in model.match(others)} == {None}
+    assert None not in model.predict(others)
+    assert np.mean([match.label for match in model.match(test)] == test.labels) > 0.6

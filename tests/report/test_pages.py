@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from facerec.recognition.evaluation import Evaluation
 from facerec.report.findings import ImageRows, Plot
 from facerec.report.result import Result
 from facerec.report.sections import add_confusions
+from facerec.workflows import predict_report
 
 PEOPLE = {
     "Gerhard Schröder": 10,
@@ -102,17 +104,43 @@ def test_a_mistake_with_no_ink_is_listed_though_it_has_no_picture(cli, saved, mn
 
 def test_predict_marks_the_answers_whose_label_is_known(cli, people, saved, faults):
     Path("people/Al/IMG_2024_30.png").rename("loose.png")
-    assert cli("predict", "m", "people/Al", "loose.png", "--report", "r").status == 0
+    assert (
+        cli("predict", "m", "people/Al", "loose.png", "--always-name", "--report", "r").status == 0
+    )
     (result,) = saved
-    assert [row.right for row in image_rows(result)] == [True, True, False, False, None]
-    assert result.tables["answers"]["right"].tolist() == ["yes", "yes", "no", "no", ""]
+    assert [row.right for row in image_rows(result)] == [False, False, True, True, None]
+    assert result.tables["answers"]["right"].tolist() == ["no", "no", "yes", "yes", ""]
     page = result._repr_html_()
     assert "Settings: model m" in page and "not a probability" in page
     assert faults(result) == []
 
 
+def test_predict_shows_every_mistake_and_explains_what_got_no_name(cli, people, saved, monkeypatch):
+    monkeypatch.setattr(predict_report, "MOST_PICTURED", 1)
+    for name in ("Zo\u00eb", "Zoe\u0308"):  # as it is typed, and as macOS writes it
+        shutil.copytree("people/Al", f"{len(name)}/{name}")
+    cli("enroll", "m", "3")
+    for at in range(3):
+        Image.new("L", (92, 112), 80 * at).save(f"4/Zoe\u0308/blank{at}.png")
+    Path("broken.png").write_bytes(Path("4/Zoe\u0308/blank0.png").read_bytes()[:60])
+    cli("predict", "m", "4", "broken.png", "--report", "r")
+    (result,) = saved
+    rows, wrong = image_rows(result), result.numbers["with_known_label"] - result.numbers["right"]
+    assert wrong >= 3 and [row.right for row in rows] == [False] * wrong
+    page = result._repr_html_()
+    assert "(unknown) means" in page and "could not be read: broken.png" in page
+
+
 @pytest.mark.parametrize(
-    "command", ["info m", "info people", "sweep people", "embed people", "compare people --folds 2"]
+    "command",
+    [
+        "reconstruct m people/Al",
+        "info m",
+        "info people",
+        "sweep people",
+        "embed people",
+        "compare people --folds 2",
+    ],
 )
 def test_the_other_commands_figures_fit(cli, people, saved, faults, command):
     assert cli(*command.split(), "--report", "r").status == 0

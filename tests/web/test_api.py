@@ -63,11 +63,12 @@ def test_the_answers_are_the_command_lines(host, files, cli, orl, mnist, png, tm
     assert call(host, "") == (200, list(files))
 
 
-def test_a_stranger_is_unknown_only_with_a_rate(host, orl, png):
+def test_a_stranger_is_unknown_unless_everyone_is_to_be_named(host, orl, png):
     stranger = png(orl[1].images[165])
-    assert call(host, "/eigen/predict", stranger)[1][0]["label"] is not None
-    [match] = call(host, "/eigen/predict?false_accept=0.1", stranger)[1]
-    assert (match["label"], match["reason"]) == (None, "unknown")
+    assert call(host, "/eigen/predict?always_name=1", stranger)[1][0]["label"] is not None
+    for query in ("", "?false_accept=0.1"):
+        [match] = call(host, f"/eigen/predict{query}", stranger)[1]
+        assert (match["label"], match["reason"]) == (None, "unknown") and match["best_guess"]
 
 
 def test_the_least_rate_is_the_least_that_is_taken(host, orl, png):

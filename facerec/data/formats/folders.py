@@ -17,6 +17,10 @@ from facerec.privacy import note_data_folder
 
 COUNTER = re.compile(r"(?<=.)(?:[ _-]+[0-9]+|\s*\([0-9]+\))$")  # ada_0001, ada-2, ada (3)
 WITHOUT_NUMBER = "^(.+?)[ _()0-9-]*[.]"
+# With a number after it, such a word stands for somebody whose name is not given.
+ANONYMOUS = re.compile(
+    r".?|subj(ect)?|person|people|user|student|id|face|class|sample|img|image|photo|pic|dsc.?", re.I
+)
 # The training and the test subfolder each have the first of these names that is present.
 SPLIT_NAMES = (("train", "training"), ("test", "testing", "val", "valid", "validation"))
 SPLIT_FILE = re.compile(
@@ -108,9 +112,7 @@ def _labelled(
         return paths, _labels_by_regex(paths, label_regex)
     nested = [path for path in paths if path.parent != folder]
     if not nested:
-        labels = _labels_in_names(paths)
-        _warn_of_numbered_photos(folder, labels)
-        return paths, labels
+        return paths, _without_photo_numbers(folder, _labels_in_names(paths))
     loose = [path.name for path in paths if path.parent == folder]
     if len(loose) > len(nested):
         raise FacerecError(
@@ -138,17 +140,26 @@ def _is_no_name(word: str) -> bool:
     return word.casefold() == "user" or (len(word) == 1 and word.isalpha())
 
 
-def _warn_of_numbered_photos(folder: Path, labels: list[str]) -> None:
-    """Dad1 and Dad2 are likely to be one person, but s1 and s2 with many photos each are two."""
-    by_name = defaultdict(list)
-    for label, count in Counter(labels).items():
-        if count == 1 and (name := label.rstrip("0123456789")):
-            by_name[name].append(label)
-    if len(numbered := max(by_name.values(), key=len, default=[])) > 1:
-        warn(
-            f"{folder}: {some(numbered)} count as different labels, with one image each; "
-            f'if the numbers only count photos, give --label-regex "{WITHOUT_NUMBER}"'
-        )
+def _without_photo_numbers(folder: Path, labels: list[str]) -> list[str]:
+    """Dad1, Dad2, Mum1 and Mum2 are two people, but s1 to s40 are forty.
+
+    A number belongs to the label if that label has several photos, as in Ann1_a and Ann1_b.
+    """
+    counts, by_name = Counter(labels), defaultdict(list)
+    for label in counts:
+        by_name[label.rstrip("0123456789")].append(label)
+    merged: dict[str, str] = {}
+    for name, numbered in by_name.items():
+        if not name or any(counts[label] > 1 for label in numbered if label != name):
+            continue
+        if len(by_name) > 1 and not ANONYMOUS.fullmatch(name):
+            merged |= dict.fromkeys(numbered, name)
+        elif len(numbered) > 1:
+            warn(
+                f"{folder}: {some(numbered)} count as different labels, with one image each; "
+                f'if the numbers only count photos, give --label-regex "{WITHOUT_NUMBER}"'
+            )
+    return [merged.get(label, label) for label in labels]
 
 
 def _labels_by_regex(paths: list[Path], label_regex: str) -> list[str]:

@@ -16,7 +16,7 @@ def _fit_head(choice: MethodChoice, kind: str, scores: np.ndarray, codes: np.nda
         spread = np.sqrt(np.einsum("nl,nl->l", scores, scores, dtype=np.float64) / len(scores))
         np.divide(1, spread, out=weights, where=spread > 0, casting="same_kind")
     weights[: choice.drop_first] = 0
-    return NearestNeighbor(weights, choice.metric)
+    return NearestNeighbor(weights, choice.metric, k=choice.n_neighbors)
 
 
 def _variants(preparation: Preparation) -> list[dict[str, Any]]:
@@ -31,6 +31,6 @@ METHOD = Method(
     {"faces": 0.95, "digits": 0.95},
     _fit_head,
     parts=(Pixels, NearestNeighbor),
-    options=("whiten", "metric", "drop_first", "lighting", "deskew"),
+    options=("whiten", "metric", "drop_first", "lighting", "deskew", "n_neighbors"),
     variants=_variants,
 )

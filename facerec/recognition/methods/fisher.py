@@ -13,7 +13,7 @@ from facerec.subspace.discriminants import fisher_axes
 
 @dataclass(frozen=True, eq=False)
 class Fisher(DistanceHead):
-    """The label of the training image at the least angle, on the discriminant axes."""
+    """The distance between two images is the angle between them, on the discriminant axes."""
 
     axes: np.ndarray
 
@@ -29,11 +29,12 @@ class Fisher(DistanceHead):
         return self.axes.T
 
     def is_sound(self, sizes: dict[str, int]) -> bool:
-        return sizes["axes"] > 0
+        return sizes["axes"] > 0 and super().is_sound(sizes)
 
 
 def _fit_head(choice: MethodChoice, kind: str, scores: np.ndarray, codes: np.ndarray) -> Head:
-    return Fisher(np.ascontiguousarray(fisher_axes(scores, codes), np.float32))
+    axes = fisher_axes(scores, codes)[:, : choice.n_discriminants]
+    return Fisher(np.ascontiguousarray(axes, np.float32), k=choice.n_neighbors)
 
 
 METHOD = Method(
@@ -41,6 +42,6 @@ METHOD = Method(
     {"faces": 0.99, "digits": 0.99},
     _fit_head,
     parts=(Pixels, Fisher),
-    options=("lighting", "deskew"),
+    options=("lighting", "deskew", "n_neighbors", "n_discriminants"),
     variants=lambda preparation: [{"lighting": True}] if preparation.kind == "faces" else [],
 )

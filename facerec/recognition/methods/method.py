@@ -1,9 +1,9 @@
 """What a method consists of, and the user's choice of one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from importlib import import_module
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,9 @@ from facerec.recognition.parts import Background, Features, Gallery, Head, Pixel
 from facerec.storage.stored_part import StoredPart
 from facerec.subspace.neighbors.search import check_search
 
+COUNTS = ("drop_first", "n_neighbors", "n_discriminants")
+FLAGS = {"n_neighbors": "-k", "n_discriminants": "--discriminants"}  # the others go by their names
+
 
 @dataclass(frozen=True)
 class MethodChoice:
@@ -29,10 +32,14 @@ class MethodChoice:
     drop_first: int = 0
     lighting: bool = False
     deskew: bool = False
+    n_neighbors: int = 1
+    n_discriminants: int | None = None
+    uncentred: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.method, str) or self.method not in METHODS:
-            raise FacerecError(f"the method is {self.method!r}; choose from {', '.join(METHODS)}")
+        if not isinstance(self.method, str) or self.method not in ("auto", *METHODS):
+            names = ", ".join(METHODS)
+            raise FacerecError(f"the method is {self.method!r}; choose from auto, {names}")
         for field in fields(self):  # numpy's numbers become JSON's
             if isinstance(value := getattr(self, field.name), np.generic):
                 object.__setattr__(self, field.name, value.item())
@@ -41,12 +48,32 @@ class MethodChoice:
             raise FacerecError(
                 f"n_components is {wanted!r}; give a count of at least 1, a fraction, or 'auto'"
             )
-        if not isinstance(self.drop_first, Integral) or self.drop_first < 0:
-            raise FacerecError(f"drop_first is {self.drop_first!r}; give a count")
+        for name, value in self.options.items():
+            if name in COUNTS and not (isinstance(value, int) and value >= 1):
+                raise FacerecError(f"{name} is {value!r}; give a count")
         check_search(1, 1, self.metric)
+        if self.method == "auto":
+            if not self._takers():
+                raise FacerecError(f"no method has all of the options {', '.join(self.options)}")
+            return
         for option in self.options.keys() - self.definition.options:
             takers = " and ".join(name for name in METHODS if option in method_named(name).options)
             raise FacerecError(f"{option} is an option of {takers}, and not of {self.method}")
+
+    def settled(self, dataset: Dataset, background: object = None) -> Self:
+        """For "auto", the method that the options call for, or else the one that suits the images.
+
+        Courses mean eigenfaces, and hand out images that are cut to size. Others need pcanet.
+        """
+        if self.method != "auto":
+            return self
+        has_background = background is not None and background is not False
+        if not self.options and (has_background or (not self.n_components and _is_raw(dataset))):
+            return replace(self, method="pcanet")
+        return replace(self, method=self._takers()[0])
+
+    def _takers(self) -> list[str]:
+        return [name for name in METHODS if self.options.keys() <= set(method_named(name).options)]
 
     @property
     def definition(self) -> "Method":
@@ -61,11 +88,11 @@ class MethodChoice:
     @property
     def flags(self) -> str:
         """The method and its options, as `facerec train` spells them."""
-        spelled = (
-            f"--{name.replace('_', '-')}{'' if value is True else f' {value}'}"
-            for name, value in self.options.items()
-        )
-        return " ".join([f"--method {self.method}", *spelled])
+        words = ["--method", self.method]
+        for name, value in self.options.items():
+            flag = FLAGS.get(name, "--" + name.replace("_", "-"))
+            words += [flag] if value is True else [flag, str(value)]
+        return " ".join(words)
 
 
 @dataclass(frozen=True)
@@ -80,6 +107,8 @@ class Method:
     variants: Callable[[Preparation], list[dict[str, Any]]] = lambda _: []  # `compare` tries these
     stored_as: type = np.float32  # of the components
     fit_against_background: Callable[[np.ndarray, np.ndarray, Background], Head] | None = None
+    # Where ℓ is the head's to choose, PCA keeps its default, and this lowers a fitted head's ℓ.
+    narrowed: Callable[[Any, int], Head] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +141,28 @@ class Targets:
             others = Background(scores[~own], self.codes[~own], self.is_bundled)
             head = method.fit_against_background(scores[own], codes, others)
             return Gallery(scores[own], codes, head)
-        if not codes.any():  # with one label there is nothing to tell apart, and distance is left
+        if not (codes.any() or method.narrowed):  # one label leaves only the distance to judge by
             method = method_named("eigen")
         return Gallery(scores, codes, method.fit_head(self.choice, self.kind, scores, codes))
+
+    def galleries(self, scores: np.ndarray, counts: Sequence[int]) -> Iterator[Gallery]:
+        """Fit the head for each of these values of ℓ. A gallery may use only the first scores."""
+        if narrowed := self.choice.definition.narrowed:
+            choice = replace(self.choice, n_components=int(max(counts)))
+            widest = replace(self, choice=choice).gallery(scores)
+            return (replace(widest, head=narrowed(widest.head, count)) for count in counts)
+        return (self.gallery(scores[:, :count]) for count in counts)
+
+    def answers(self, gallery: Gallery, queries: np.ndarray) -> np.ndarray:
+        """The code that one of these galleries gives to each query."""
+        winners = gallery.winners(queries[:, : gallery.scores.shape[1]])
+        return np.unique(self.codes[self.is_own])[winners]
+
+    def most_components(self, scores: np.ndarray) -> int:
+        """The largest ℓ that these rows can serve."""
+        if not self.choice.definition.narrowed:
+            return scores.shape[1]
+        return min(scores.shape[1], np.bincount(self.codes).max() - (not self.choice.uncentred))
 
     def trial(
         self, held: np.ndarray, scores: np.ndarray, queries: np.ndarray
@@ -126,6 +174,14 @@ class Targets:
         rest = self.subset(~held)
         guesses = rest.gallery(scores).guess(queries)
         return rest.codes[rest.is_own][guesses.rows], guesses.confidences
+
+
+def _is_raw(dataset: Dataset) -> bool:
+    """True for whole photos, and for handwriting that is not framed already."""
+    preparation = dataset.preparation
+    if preparation.handwriting:
+        return set(dataset.spread_sample(10).original_sizes()) != {preparation.size}
+    return preparation.detect
 
 
 def method_named(name: str) -> Method:

@@ -13,6 +13,7 @@ from facerec.imaging.preparation import Preparation
 from facerec.recognition.methods.method import MethodChoice, Targets
 from facerec.recognition.parts import Background, Features
 from facerec.recognition.training.design_matrix import Rows
+from facerec.subspace.blocks import unit_rows
 from facerec.subspace.sampling import random_rows
 
 # None leaves the choice to the size of the model, and False refuses a background.
@@ -22,7 +23,7 @@ SMALL_PEOPLE, SMALL_PHOTOS = 10, 500  # a model below either of these gets one b
 MOST_OWN_PHOTOS, MOST_BACKGROUND_PHOTOS = 2500, 400  # calibration takes N³ steps
 FEWEST_BACKGROUND_PEOPLE = 10
 ORL_PHOTOS = (0, 4, 8)  # of each person; more of them take longer, and add little
-SAME_PERSON = 0.27  # a cosine that photos of two people seldom reach
+SAME_PERSON = 0.3  # a cosine that photos of two people seldom reach
 
 
 def chosen_background(
@@ -110,7 +111,3 @@ def _opened(given: Dataset | Data, preparation: Preparation) -> tuple[np.ndarray
             f"{faces.name}: has {count} people, and a background needs {FEWEST_BACKGROUND_PEOPLE}"
         )
     return faces.images, people
-
-
-def unit_rows(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-30)

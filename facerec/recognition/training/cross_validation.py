@@ -41,27 +41,32 @@ def folds(labels: np.ndarray, images: np.ndarray, count: int, seed: int = 0) -> 
     return np.array([fold_of[content] for content in contents])
 
 
+def fold_masks(labels: np.ndarray, rows: np.ndarray, count: int, seed: int = 0) -> list[np.ndarray]:
+    """The same folds, each as a mask. There are none if no label has two different rows."""
+    fold_of = folds(labels, rows, count, seed)
+    return [fold_of == fold for fold in np.unique(fold_of[fold_of >= 0])]
+
+
 def best_count(fold_pca: Folds, targets: Targets, rows: np.ndarray) -> int | None:
     """The ℓ that gets most held-out rows right; of equals, the middle one.
 
     It is None if no label has two different rows.
     """
-    fold_of = folds(targets.codes, rows, FOLDS)
+    most = 1.0 if targets.choice.definition.narrowed else MOST_COMPONENTS
     fits = [
-        (fold_of == fold, *fold_pca.scores(fold_of == fold, MOST_COMPONENTS))
-        for fold in track(np.unique(fold_of[fold_of >= 0]), "Fitting the folds")
+        (targets.subset(~held), held, *fold_pca.scores(held, most))
+        for held in track(fold_masks(targets.codes, rows, FOLDS), "Fitting the folds")
     ]
     if not fits:
         return None
     least = targets.choice.drop_first + 1
-    most = max(least, min(scores.shape[1] for _, scores, _ in fits))
-    candidates = np.unique(np.geomspace(least, most, CANDIDATES).round().astype(int))
+    most = min(MOST_COMPONENTS, *(rest.most_components(scores) for rest, _, scores, _ in fits))
+    candidates = np.unique(np.geomspace(least, max(least, most), CANDIDATES).round().astype(int))
     right = np.zeros(len(candidates), int)
-    for at, count in enumerate(track(candidates, "Choosing ℓ")):
-        for held, scores, queries in fits:
-            if scores.shape[1]:
-                answers = targets.trial(held, scores[:, :count], queries[:, :count])[0]
-                right[at] += np.count_nonzero(answers == targets.codes[held])
+    for rest, held, scores, queries in track(fits, "Choosing ℓ"):
+        if scores.shape[1]:
+            for at, gallery in enumerate(rest.galleries(scores, candidates.tolist())):
+                right[at] += np.count_nonzero(rest.answers(gallery, queries) == targets.codes[held])
     best = candidates[right == right.max()]
     return int(best[len(best) // 2])
 
@@ -87,22 +92,22 @@ def held_out_guesses(fold_pca: Folds, targets: Targets, rows: np.ndarray, wanted
 
 
 def cross_validated(
-    choices: list[MethodChoice], dataset: Dataset, fold_of: np.ndarray
-) -> dict[MethodChoice, np.ndarray]:
-    """Each method's label for each image, given by a model that was fitted without its fold.
+    choices: list[MethodChoice], dataset: Dataset, tests: list[np.ndarray]
+) -> dict[MethodChoice, list[np.ndarray]]:
+    """Each method's labels for each mask of test images, after training on the other images.
 
     Methods with the same features share their PCA. Only pcanet's filters, which use no labels,
-    are learned once for all the folds.
+    are learned once for all the tests.
     """
     sharing = defaultdict(list)
     for choice in choices:
         sharing[choice.definition.learn_features(choice, dataset)].append(choice)
     names, codes = np.unique(dataset.labels, return_inverse=True)
-    guesses = {choice: codes.copy() for choice in choices}
+    answers: dict[MethodChoice, list[np.ndarray]] = {choice: [] for choice in choices}
     for features, sharers in track(list(sharing.items()), "Comparing methods"):
-        for choice, held, found in _trials(features, sharers, dataset, codes, fold_of):
-            guesses[choice][held] = found
-    return {choice: names[found] for choice, found in guesses.items()}
+        for choice, found in _trials(features, sharers, dataset, codes, tests):
+            answers[choice].append(names[found])
+    return answers
 
 
 def _trials(
@@ -110,23 +115,23 @@ def _trials(
     choices: list[MethodChoice],
     dataset: Dataset,
     codes: np.ndarray,
-    fold_of: np.ndarray,
-) -> Iterator[tuple[MethodChoice, np.ndarray, np.ndarray]]:
-    """Yield a method, a mask of the images in a fold, and the codes that it guesses for them."""
+    tests: list[np.ndarray],
+) -> Iterator[tuple[MethodChoice, np.ndarray]]:
+    """For each test in turn, yield each method with the codes that it guesses."""
     first, kind = choices[0], dataset.preparation.kind
     rows = DesignMatrix(dataset, features, stored_as=first.definition.stored_as)
     targets = Targets(first, kind, codes, codes.max() + 1)
     if background := chosen_background(None, first, dataset, features, "auto"):
         targets = add_background(rows, targets, background)
     fold_pca = rows.folds(np.arange(len(targets.codes)))
-    for fold in track(np.unique(fold_of[fold_of >= 0]), "Folds"):
+    for is_tested in track(tests, "Folds"):
         held = np.zeros(len(targets.codes), bool)  # a background always trains
-        held[targets.is_own] = fold_of == fold
+        held[targets.is_own] = is_tested
         counts = {choice.definition.components[kind] for choice in choices}
         fits = {wanted: fold_pca.scores(held, wanted) for wanted in counts}
         for choice in choices:
             scores, queries = fits[choice.definition.components[kind]]
             if not scores.shape[1]:
                 raise FacerecError(f"{dataset.name}: all the images are the same")
-            guesses = replace(targets, choice=choice).trial(held, scores, queries)[0]
-            yield choice, fold_of == fold, guesses
+            rest = replace(targets, choice=choice).subset(~held)
+            yield choice, rest.answers(rest.gallery(scores), queries)

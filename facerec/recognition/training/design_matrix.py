@@ -7,7 +7,7 @@ is the same on one thread, on many and on a cluster.
 import math
 import weakref
 from collections.abc import Callable, Iterator
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from operator import add
 from typing import Any, NamedTuple, Protocol
 
@@ -21,8 +21,11 @@ from facerec.recognition.calibration import Folds
 from facerec.recognition.training.dask_scheduler import is_on_cluster, on_workers
 from facerec.subspace.blocks import WIDEST_PER_THREAD, project, row_blocks, slices
 from facerec.subspace.pca.chunked import LARGEST_EXACT_SIDE, ChunkedPCA
+from facerec.subspace.pca.eigen import eigenpairs
 from facerec.subspace.pca.estimator import PCA
+from facerec.subspace.pca.folds import UncentredFolds
 from facerec.subspace.pca.moments import Moments
+from facerec.subspace.pca.solvers import with_fixed_signs
 
 FeatureMap = Callable[[np.ndarray], np.ndarray]  # images (N, H, W) uint8 to rows (N, D)
 Chunk = Callable[[], np.ndarray]  # gives some rows of the design matrix
@@ -158,6 +161,44 @@ class DesignMatrix:
         for part, rows in zip(parts, slices(len(stack), self._step), strict=True):
             stack[rows] = part
         return stack
+
+
+class UncentredRows:
+    """The same rows, for a PCA that subtracts no mean and keeps every component: their SVD."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+
+    def take(self, indices: np.ndarray) -> np.ndarray:
+        return self._rows.take(indices)
+
+    def append(self, rows: np.ndarray) -> None:
+        self._rows.append(rows)
+
+    def subspace(self, wanted: float, *, up_to: bool) -> Subspace:
+        return self._about_zero
+
+    def folds(self, indices: np.ndarray) -> Folds:
+        return UncentredFolds(self._about_zero.scores[indices])
+
+    @cached_property
+    def _about_zero(self) -> Subspace:
+        # The components and the mean together span the rows.
+        centred = self._rows.subspace(1.0, up_to=True)
+        basis, along = centred.components, centred.components @ centred.mean
+        scores, rest = centred.scores + along, centred.mean - along @ basis
+        if (length := np.linalg.norm(rest)) > 1e-4 * np.linalg.norm(centred.mean):
+            basis = np.vstack([basis, rest / length])
+            scores = np.column_stack([scores, np.full(len(scores), length)])
+        values, turn = eigenpairs(scores.T @ scores / (len(scores) - 1), None)
+        components = with_fixed_signs(turn @ basis)
+        return Subspace(
+            np.zeros_like(centred.mean),
+            np.ascontiguousarray(components, centred.components.dtype),
+            values,
+            float(values.sum()),
+            (scores @ (basis @ components.T)).astype(np.float32),
+        )
 
 
 def fits_in_memory(dataset: Dataset) -> bool:

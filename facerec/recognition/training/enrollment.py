@@ -8,8 +8,15 @@ from itertools import compress
 import numpy as np
 
 from facerec.data.dataset import Dataset
-from facerec.data.labels import as_labels, case_twins, distinct, positions, twins_warning
-from facerec.errors import FacerecError, warn
+from facerec.data.labels import (
+    LabelValue,
+    as_labels,
+    case_twins,
+    distinct,
+    positions,
+    twins_warning,
+)
+from facerec.errors import FacerecError, some, warn
 from facerec.recognition.model import Model, short_names, thumbnails
 from facerec.recognition.training.background import MOST_OWN_PHOTOS
 from facerec.recognition.training.fitting import TrainingSet, fit
@@ -17,9 +24,14 @@ from facerec.recognition.training.main_faces import with_likeliest_faces
 from facerec.recognition.training.rebuilding import RebuiltRows, rows_with, rows_without
 from facerec.subspace.duplicates import fingerprints, first_copies
 
+MOST_COPIES = 3  # of one image, under different labels
+
 
 def enrolled(model: Model, dataset: Dataset, calibrate: bool = True) -> Model:
-    """The model with these images added. `dataset` has the model's preparation."""
+    """The model with these images added, or moved to their new labels.
+
+    `dataset` has the model's preparation.
+    """
     if not len(dataset):
         raise FacerecError("there are no images")
     count = len(model.gallery.codes)
@@ -37,18 +49,20 @@ def enrolled(model: Model, dataset: Dataset, calibrate: bool = True) -> Model:
     is_new = ~_are_known(model, images, scores, labels) & ~(is_copy & (labels[originals] == labels))
     if repeats := np.count_nonzero(~is_new):
         warn(f"{repeats} of {len(dataset)} images are in the model already, and are passed over")
-    if repeats == len(dataset):
+    kept = ~_are_relabelled(model, images, scores, labels)
+    if moved := np.count_nonzero(~kept):
+        were = some(distinct(model.training_labels[~kept]))
+        warn(f"{moved} of {len(dataset)} images were in the model as {were}, and are moved")
+    elif repeats == len(dataset):
         return model
-    nearest = model.gallery.nearest(scores, 1)[1][:, 0]
-    if twice := np.count_nonzero(is_new & (is_copy | model.are_copies(images, scores, nearest))):
-        warn(f"{twice} of {len(dataset)} images are in the model already under another label")
+    if twice := np.count_nonzero(is_new & is_copy):
+        warn(f"{twice} of {len(dataset)} images are given twice, under different labels")
     for twin, label in case_twins([*model.labels, *distinct(labels)]):
         if label not in model.labels:
             warn(twins_warning(twin, label))
 
-    kept = np.ones(count, bool)
     old = _training_set(model, kept, rows_with(model, kept, rows[is_new]))
-    small = thumbnails(images[is_new], model.preparation.kind, model.features)
+    small = thumbnails(images, model.preparation.kind, model.features)[is_new]
     together = replace(
         old,
         labels=np.concatenate([old.labels, labels[is_new]]),
@@ -80,6 +94,14 @@ def without(model: Model, labels: Sequence[str], calibrate: bool = True) -> Mode
     return _refitted(model, _training_set(model, kept, rows_without(model, ~kept)), calibrate)
 
 
+def recalibrated(model: Model) -> Model:
+    """The same model, with a calibration from what it now holds."""
+    everything = np.ones(len(model.gallery.codes), bool)
+    rows = rows_with(model, everything, np.empty((0, len(model.mean)), np.float32))
+    refitted = _refitted(model, _training_set(model, everything, rows), calibrate=True)
+    return replace(model, calibration=refitted.calibration)
+
+
 def _training_set(model: Model, kept: np.ndarray, rows: RebuiltRows) -> TrainingSet:
     return TrainingSet(
         name="the model",
@@ -96,8 +118,37 @@ def _training_set(model: Model, kept: np.ndarray, rows: RebuiltRows) -> Training
 def _refitted(model: Model, training_set: TrainingSet, calibrate: bool) -> Model:
     choice = model.choice
     if choice.n_components == "auto":  # cross-validation has spoken, and it saw the real images
-        choice = replace(choice, n_components=len(model.variances))
-    return replace(fit(choice, training_set, calibrate), choice=model.choice)
+        bases = model.gallery.head.bases()
+        count = len(model.variances) if bases is None else bases.shape[1]
+        choice = replace(choice, n_components=count)
+    refitted = fit(choice, training_set, calibrate)
+    return replace(refitted, choice=model.choice, label_values=_values(model, refitted.labels))
+
+
+def _values(model: Model, labels: list[str]) -> dict[str, LabelValue]:
+    """A model whose labels are numbers takes its new labels as numbers too, if they are."""
+    values = model.label_values
+    sample = next(iter(values.values()), "")
+    if isinstance(sample, int | float):
+        try:
+            values = {label: type(sample)(label) for label in labels} | values
+        except ValueError:
+            values = {label: value for label, value in values.items() if label in labels}
+            if len(values) < len(labels):
+                warn("a new label is no number, so all the model's labels now are texts")
+                return {}
+    return {label: values[label] for label in labels if label in values}
+
+
+def _are_relabelled(
+    model: Model, images: np.ndarray, scores: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    """Which of the training images are copies of these, and have another label."""
+    relabelled = np.zeros(len(model.gallery.codes), bool)
+    for rows in model.gallery.nearest(scores, MOST_COPIES)[1].T:
+        is_other = model.training_labels[rows] != labels
+        relabelled[rows[is_other & model.are_copies(images, scores, rows)]] = True
+    return relabelled
 
 
 def _are_known(

@@ -4,13 +4,13 @@
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from facerec.data.dataset import Dataset
 from facerec.data.inputs import true_labels
-from facerec.data.labels import distinct, positions
+from facerec.data.labels import coded, distinct, positions
 from facerec.errors import FacerecError, warn
 from facerec.imaging.preparation import Preparation
 from facerec.progress import task
@@ -25,8 +25,14 @@ from facerec.recognition.training.background import (
     add_background,
     chosen_background,
 )
-from facerec.recognition.training.design_matrix import DesignMatrix, Rows, fits_in_memory
+from facerec.recognition.training.design_matrix import (
+    DesignMatrix,
+    Rows,
+    UncentredRows,
+    fits_in_memory,
+)
 from facerec.recognition.training.main_faces import with_likeliest_faces
+from facerec.subspace.sampling import random_rows
 
 MOST_REFITTED = 3000  # images in calibration and in the choice of ℓ; a refit takes N³ steps
 
@@ -58,6 +64,8 @@ def train(
         raise FacerecError(f"{dataset.name}: has one image, and PCA needs at least two")
     # Prepare. The data set does that as it is read, once it knows which face of a group is meant.
     dataset = with_likeliest_faces(dataset)
+    choice = choice.settled(dataset, background)
+    _check_counts(choice, labels)
     # Features.
     features = choice.definition.learn_features(choice, dataset)
     training_set = TrainingSet(
@@ -75,12 +83,18 @@ def train(
 
 def fit(choice: MethodChoice, data: TrainingSet, calibrate: bool = True) -> Model:
     labels, kind = distinct(data.labels), data.preparation.kind
+    if choice.uncentred:
+        data = replace(data, rows=UncentredRows(data.rows))
     targets = Targets(choice, kind, positions(data.labels, labels), len(labels))
     if data.background:
         targets = add_background(data.rows, targets, data.background)
 
     # PCA. A count that the user gave must be met, and the method's own stops at the rank.
     wanted = _wanted_components(data, targets)
+    if choice.definition.narrowed:  # ℓ is for each label's own PCA, in the head
+        if choice.n_components == "auto" and isinstance(wanted, int):
+            targets = replace(targets, choice=replace(choice, n_components=wanted))
+        wanted = choice.definition.components[kind]
     subspace = data.rows.subspace(wanted, up_to=choice.n_components in (None, "auto"))
     count = len(subspace.variances)
     if count == 0:
@@ -117,13 +131,34 @@ def fit(choice: MethodChoice, data: TrainingSet, calibrate: bool = True) -> Mode
     )
 
 
+def _check_counts(choice: MethodChoice, labels: np.ndarray) -> None:
+    """Refuse a count that these images cannot meet, rather than quietly use a smaller one."""
+    counts, wanted = np.bincount(coded(labels)[1]), choice.n_components
+    if choice.n_neighbors > len(labels):
+        raise FacerecError(
+            f"{choice.n_neighbors} neighbours are more than the {len(labels)} images"
+        )
+    most = min(len(counts) - 1, wanted if isinstance(wanted, int) else math.inf)
+    if (choice.n_discriminants or 0) > most:
+        raise FacerecError(
+            f"{choice.n_discriminants} discriminants were asked for; there are at most {most}, "
+            "which is one fewer than the labels, and no more than the components"
+        )
+    most = counts.max() - (not choice.uncentred)
+    if choice.definition.narrowed and isinstance(wanted, int) and wanted > most:
+        raise FacerecError(
+            f"{wanted} components were asked for, but {choice.method} fits them to each label, "
+            f"and no label has more than {counts.max()} images; ask for {most} at most"
+        )
+
+
 def _wanted_components(data: TrainingSet, targets: Targets) -> float:
     """ℓ, or the fraction of the variance to keep."""
     choice = targets.choice
     if isinstance(choice.n_components, int | float):
         return choice.n_components
     if choice.n_components == "auto":
-        sample = _sample(len(targets.codes))
+        sample = random_rows(len(targets.codes), MOST_REFITTED)
         folds, rows = data.rows.folds(sample), data.rows.take(sample)
         if best := cross_validation.best_count(folds, targets.subset(sample), rows):
             return best
@@ -132,18 +167,12 @@ def _wanted_components(data: TrainingSet, targets: Targets) -> float:
 
 
 def _calibrated(rows: Rows, targets: Targets, wanted: float) -> tuple[Calibration, HeldOut]:
-    sample = _sample(len(targets.codes))
+    sample = random_rows(len(targets.codes), MOST_REFITTED)
     targets, folds = targets.subset(sample), rows.folds(sample)
     held_out = cross_validation.held_out_guesses(folds, targets, rows.take(sample), wanted)
     own_folds = folds if targets.is_own.all() else rows.folds(sample[targets.is_own])
     impostors = calibration.calibrate(folds, own_folds, targets, wanted, held_out)
     return impostors, held_out._replace(photos=sample[held_out.photos])
-
-
-def _sample(count: int) -> np.ndarray:
-    if count <= MOST_REFITTED:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, MOST_REFITTED, replace=False))
 
 
 def _thumbnails(dataset: Dataset, features: Features) -> np.ndarray:

@@ -5,9 +5,9 @@ import numpy as np
 from facerec.data.dataset import Dataset
 from facerec.errors import FacerecError, warn
 from facerec.imaging.geometry import View
-from facerec.recognition.methods.pcanet.faces import CodeHistograms
+from facerec.recognition.methods.pcanet.faces import FoldedHistograms
 from facerec.recognition.model import Model
-from facerec.recognition.training.background import unit_rows
+from facerec.subspace.blocks import unit_rows
 
 SAMPLED_FACES = 20
 CENTRING = 0.8  # not all of the mean is subtracted, since it may be the mean of this one person
@@ -26,7 +26,7 @@ def with_likeliest_faces(dataset: Dataset, model: Model | None = None) -> Datase
     if not len(groups):
         return dataset
     sample = dataset.spread_sample(SAMPLED_FACES).images
-    features = CodeHistograms.learn(sample)
+    features = FoldedHistograms.learn(sample)
     centre = CENTRING * features(sample).mean(axis=0)
 
     def described(photo: int) -> np.ndarray:

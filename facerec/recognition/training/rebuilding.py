@@ -7,7 +7,6 @@ span of a few directions, so they are held as coordinates along those.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from facerec.recognition.model import Model
 from facerec.recognition.parts import Background
 from facerec.recognition.training.design_matrix import Subspace
 from facerec.subspace.blocks import project, squared_lengths
-from facerec.subspace.pca.chunked import ChunkedPCA
+from facerec.subspace.pca.chunked import ChunkedPCA, HeldRows
 from facerec.subspace.pca.solvers import with_fixed_signs
 
 # See `_lasting_directions`. These make the error of rebuilding forgotten images about that of a
@@ -122,16 +121,6 @@ class RebuiltRows:
         self._origin, self._lost, self._stored_as = origin, lost, model.components.dtype
         self._last_variance = 0.0  # of the subspace, once it is fitted
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self._rows.shape[0], self._rows.shape[1]
-
-    def whole(self) -> np.ndarray:
-        return self._rows
-
-    def summed(self, work: Callable[[np.ndarray], Any], description: str) -> Any:
-        return work(self._rows)
-
     def take(self, indices: np.ndarray) -> np.ndarray:
         return self._rows[indices]
 
@@ -140,7 +129,7 @@ class RebuiltRows:
 
     def subspace(self, wanted: float, *, up_to: bool) -> Subspace:
         """Any count stops at the rank, since forgetting may lower that."""
-        pca = ChunkedPCA(self, "exact").fit(self._of_rebuilt(wanted), up_to=True)
+        pca = ChunkedPCA(HeldRows(self._rows), "exact").fit(self._of_rebuilt(wanted), up_to=True)
         self._last_variance = min(pca.explained_variance_, default=0)
         turned = pca.components_.astype(np.float32) @ self._basis
         components = with_fixed_signs(turned)
@@ -154,13 +143,13 @@ class RebuiltRows:
         )
 
     def folds(self, indices: np.ndarray) -> Folds:
-        folds = ChunkedPCA(self, "exact").folds(indices, lambda: self.take(indices))
+        folds = ChunkedPCA(HeldRows(self._rows), "exact").folds(indices, lambda: self.take(indices))
         return _ForgettingFolds(folds, self._of_rebuilt, FOLD_SUPPORT * self._last_variance)
 
     def _of_rebuilt(self, wanted: float) -> float:
         """A fraction of the images' variance, as a fraction of the rows'. A count stays."""
         if isinstance(wanted, int):
-            return min(wanted, self.shape[1])
+            return min(wanted, self._rows.shape[1])
         left = float(self._rows.var(axis=0, ddof=1).sum())
         return min(1.0, wanted * (left + self._lost) / left) if left else wanted
 

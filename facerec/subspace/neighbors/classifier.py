@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from facerec.subspace.neighbors.search import check_search, nearest
+from facerec.subspace.neighbors.search import check_search, most_voted, nearest
 
 
 class NeighborClassifier(ClassifierMixin, BaseEstimator):
@@ -125,8 +125,4 @@ class NeighborClassifier(ClassifierMixin, BaseEstimator):
         """
         _, indices = self.kneighbors(X)
         codes = self._codes[indices]
-        rows = np.arange(len(codes))
-        ballots = rows[:, np.newaxis] * len(self.classes_) + codes
-        _, ballot_of, counts = np.unique(ballots.ravel(), return_inverse=True, return_counts=True)
-        votes = counts[ballot_of].reshape(codes.shape)  # the votes for each neighbour's label
-        return self.classes_[codes[rows, votes.argmax(axis=1)]]
+        return self.classes_[codes[np.arange(len(codes)), most_voted(codes)]]

@@ -37,6 +37,16 @@ def nearest(
     return search(gallery, queries, k)
 
 
+def most_voted(codes: np.ndarray) -> np.ndarray:
+    """For each row of its neighbours' label codes, nearest first: the winner's first position.
+
+    Of labels with equally many votes, that of the nearer neighbour wins.
+    """
+    ballots = np.arange(len(codes))[:, np.newaxis] * (int(codes.max(initial=0)) + 1) + codes
+    _, ballot_of, counts = np.unique(ballots.ravel(), return_inverse=True, return_counts=True)
+    return counts[ballot_of].reshape(codes.shape).argmax(axis=1)
+
+
 def check_search(gallery_size: int, k: int, metric: str) -> None:
     if metric not in METRICS:
         raise FacerecError(f"the metric is {metric!r}; choose from {', '.join(METRICS)}")

@@ -5,6 +5,7 @@ forming the covariance or Gram matrix takes too long, and the randomised solver 
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Protocol
 
@@ -46,6 +47,23 @@ class ChunkedRows(Protocol):
 
     def summed(self, work: Callable[[np.ndarray], Any], description: str) -> Any:
         """The sum of `work` over the chunks, in their order."""
+
+
+@dataclass
+class HeldRows:
+    """A matrix that is in memory, as one chunk."""
+
+    matrix: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.matrix.shape[0], self.matrix.shape[1]
+
+    def whole(self) -> np.ndarray:
+        return self.matrix
+
+    def summed(self, work: Callable[[np.ndarray], Any], description: str) -> Any:
+        return work(self.matrix)
 
 
 class ChunkedPCA:

@@ -101,6 +101,22 @@ class TallFoldPCA:
         return centred @ centred.T
 
 
+class UncentredFolds:
+    """The same with no centring, for coordinates in the whole span of each fold's rows."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        self._rows = rows
+
+    def scores(self, held: np.ndarray, wanted: float) -> Scores:
+        training = self._rows[~held]
+        is_wide = len(training) < training.shape[1]
+        scores = self._rows @ np.linalg.qr(training.T)[0] if is_wide else self._rows
+        return scores[~held], scores[held]
+
+    def products(self, held: np.ndarray) -> np.ndarray:
+        return self._rows[held] @ self._rows[held].T
+
+
 def _count(values: np.ndarray, total: float, wanted: float, rows: int) -> int:
     resolved = np.count_nonzero(values > RESOLUTION * values.max(initial=0))
     return min(count_for(wanted, values, total), rows - 1, int(resolved))

@@ -37,6 +37,7 @@ export async function explain(model, file, rate) {
   });
   const query = new URLSearchParams({ name: file.name, nearest: NEAREST });
   if (rate) query.set("false_accept", rate);
+  else if (rate === "") query.set("always_name", 1);
   return call(`${pathOf(model)}/explain?${query}`, { method: "POST", body });
 }
 

@@ -45,7 +45,7 @@ export function makePanel(model, checkServer) {
   }
 
   async function answerFor(image) {
-    const [result, error] = await explain(model.model, image.file, part.rate.value).then(
+    const [result, error] = await explain(model.model, image.file, question().rate).then(
       (reply) => [reply],
       (failure) => [null, failure],
     );

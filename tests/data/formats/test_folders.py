@@ -184,13 +184,27 @@ def test_the_sides_may_have_their_other_usual_names(photos, sides):
     assert (train.labels.tolist(), test.labels.tolist()) == (["a"], ["b"])
 
 
-def test_numbered_photos_get_a_warning_with_the_regex_that_joins_them(photos):
-    folder = photos("Dad1.jpg", "Dad2.jpg", "Dad3.jpg", "Mum.jpg", "Mum (2).jpg", "Ann-Mary 1.jpg")
-    with pytest.warns(FacerecWarning, match="Dad1, Dad2, Dad3 count as different") as caught:
-        load_dataset(folder)
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [
+        ("Dad1 Dad2 Mum1 Mum2", "Dad Dad Mum Mum"),
+        ("Dad3 Mum3", "Dad Mum"),
+        ("Dad Dad1 Dad2 Mum_1 Mum_2", "Dad Dad Dad Mum Mum"),
+        ("Ann1_1 Ann1_2 Ann2_1 Bo1", "Ann1 Ann1 Ann2 Bo"),
+    ],
+)
+def test_a_number_after_a_name_counts_that_persons_photos(photos, names, labels):
+    folder = photos(*(f"{name}.jpg" for name in names.split()))
+    assert load_dataset(folder).labels.tolist() == labels.split()
+
+
+@pytest.mark.parametrize("names", ["s1 s2 s3", "f1 f2 m1 m2", "me subject01 subject02"])
+def test_numbered_people_with_one_photo_each_stay_apart(photos, names):
+    folder = photos(*(f"{name}.pgm" for name in names.split()))
+    with pytest.warns(FacerecWarning, match="count as different labels") as caught:
+        assert load_dataset(folder).labels.tolist() == names.split()
     regex = str(caught[0].message).split('"')[1]
-    joined = load_dataset(folder, label_regex=regex).labels.tolist()
-    assert joined == ["Ann-Mary", "Dad", "Dad", "Dad", "Mum", "Mum"]
+    assert len(set(load_dataset(folder, label_regex=regex).labels)) <= 2
 
 
 @pytest.mark.filterwarnings("error")

@@ -108,7 +108,7 @@ def test_a_data_set_searches_each_photo_once(face, monkeypatch):
     searched, search = [], haar_cascade.find_faces
     monkeypatch.setattr(haar_cascade, "find_faces", lambda i: searched.append(i) or search(i))
     photos = [face, scene(face, (100, 100, 1)), scene(face, (90, 90, 0.8))]
-    Recognizer(detect=True).fit(photos, list("abc"))
+    Recognizer("eigen", detect=True).fit(photos, list("abc"))
     assert len(searched) == 3
 
 

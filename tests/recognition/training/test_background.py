@@ -60,7 +60,7 @@ def test_two_people_can_turn_strangers_away(saved_pair, faces, strangers):
 
 def test_an_unknown_face_keeps_its_best_guess(saved_pair, strangers):
     model, some = load_model(saved_pair), strangers.subset(slice(6))
-    strict, lenient = model.match(some, false_accept=0.05), model.match(some)
+    strict, lenient = model.match(some), model.match(some, false_accept=None)
     assert any(match.reason == "unknown" for match in strict)
     assert [m.label or m.best_guess for m in strict] == [m.label for m in lenient]
     assert {match.best_guess for match in lenient} == {None}

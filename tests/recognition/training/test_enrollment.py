@@ -17,6 +17,8 @@ METHODS = {
     "eigen": {"method": "eigen"},
     "eigen-30": {"method": "eigen", "n_components": 30},
     "fisher": {"method": "fisher"},
+    "subspace": {"method": "subspace"},
+    "uncentred": {"method": "subspace", "uncentred": True},
     "pcanet": {"method": "pcanet", "background": False},
     "pcanet-30": {"method": "pcanet", "n_components": 30},
     "pcanet-background": {"method": "pcanet"},
@@ -92,10 +94,37 @@ def test_forgetting_renews_everything_in_a_released_model_but_its_filters(path):
     learned = {"mean", "components", "variances", "scores", "calibration.strangers"}
     for name in learned:
         content = before.read(f"{name}.npy")
-        assert content != after.read(f"{name}.npy") or not np.load(io.BytesIO(content)).size
+        assert content != after.read(f"{name}.npy") or not np.load(io.BytesIO(content)).any()
 
 
 def test_one_image_is_too_little_to_keep(faces):
     model = Recognizer("eigen").fit(faces[0].subset([0, 5, 6]))
     with pytest.raises(FacerecError, match="would leave one image"):
         model.forget("s2")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_few_strangers_are_named_after_enrolling_and_forgetting(orl, method):
+    train, test = load_dataset("orl", size="46x56").split()
+    strangers = test.subset(slice(100, None))
+    options = METHODS[method] | {"background": False}  # the strangers are ORL's people
+
+    def named(images):
+        return np.mean([match.label is not None for match in model.match(images)])
+
+    model = Recognizer(**options).fit(train.subset(slice(50))).enroll(train.subset(slice(50, 100)))
+    assert named(strangers) <= 0.1 and named(test.subset(slice(50, 100))) > 0.4
+    model.forget("s1", "s12", "s13")
+    assert named(strangers) <= 0.1
+
+
+def test_a_photo_that_is_enrolled_under_another_label_moves(faces):
+    train = faces[0].subset(slice(20))
+    model = Recognizer().fit(train)
+    with pytest.warns(match="1 of 1 images were in the model as s1, and are moved"):
+        model.enroll(train.images[0], "s2")
+    assert sorted(model.labels_) == sorted(["s2", *train.labels[1:]])
+    with pytest.warns(match="as s3"):
+        model.enroll(train.images[10:15], "renamed")
+    assert model.classes_.tolist() == ["renamed", "s1", "s2", "s4"]
+    assert model.predict(train.images[[0, 12]]).tolist() == ["s2", "renamed"]

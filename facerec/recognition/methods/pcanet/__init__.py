@@ -9,9 +9,9 @@ from facerec.recognition.methods.pcanet.digits import (
     SupportVectorMachine,
     check_svm_size,
 )
+from facerec.recognition.methods.pcanet.earlier_faces import CodeHistograms, ReducedHistograms
 from facerec.recognition.methods.pcanet.faces import (
-    CodeHistograms,
-    ReducedHistograms,
+    FoldedHistograms,
     Ridge,
     RidgeWithBackground,
 )
@@ -23,7 +23,7 @@ FILTER_DIGITS, FILTER_FACES = 500, 20  # more images would not change the filter
 def _learn_features(choice: MethodChoice, dataset: Dataset) -> Features:
     sample = dataset.spread_sample(FILTER_DIGITS)
     if dataset.preparation.kind == "faces":
-        return ReducedHistograms.learn(sample.spread_sample(FILTER_FACES).images)
+        return FoldedHistograms.learn(sample.spread_sample(FILTER_FACES).images)
     check_svm_size(len(dataset), len(np.unique(dataset.labels)))
     return PooledDirections.learn(sample.images, deskew=dataset.preparation.handwriting)
 
@@ -34,9 +34,10 @@ def _fit_head(choice: MethodChoice, kind: str, scores: np.ndarray, codes: np.nda
 
 METHOD = Method(
     _learn_features,
-    {"faces": 800, "digits": 300},
+    {"faces": 1500, "digits": 300},
     _fit_head,
     parts=(
+        FoldedHistograms,
         CodeHistograms,
         ReducedHistograms,
         Ridge,
@@ -45,5 +46,5 @@ METHOD = Method(
         SupportVectorMachine,
     ),
     fit_against_background=RidgeWithBackground.against,
-    stored_as=np.float16,  # 800 components of 16 bits keep a model of 3,000 faces under 50 MB
+    stored_as=np.float16,  # which halves the file, and changes no accuracy
 )
