@@ -33,18 +33,20 @@ def show(*cells: object) -> None:
 
 
 def tables() -> None:
-    show("Table", "Column means", "IterativeImputer", "facerec")
+    show("Table", "Column means", "IterativeImputer", "facerec", "facerec, with a slip")
     for name in ("wine", "iris", "diabetes", "breast_cancer"):
         X = getattr(datasets, f"load_{name}")().data
-        X = (X - X.mean(axis=0)) / X.std(axis=0)
-        errors = []
+        mean, spread = X.mean(axis=0), X.std(axis=0)
+        X, errors = (X - mean) / spread, []
         for seed in range(REPEATS):
-            gaps = np.random.default_rng(seed).random(X.shape) < SHARE
+            gaps = (rng := np.random.default_rng(seed)).random(X.shape) < SHARE
             holed = np.where(gaps, np.nan, X)
+            mistyped, (row, column) = holed.copy(), rng.choice(np.argwhere(~gaps))
+            mistyped[row, column] = 100 * X[row, column] + 99 * (mean / spread)[column]
             fills = (
                 np.where(gaps, np.nanmean(holed, axis=0), X),
                 IterativeImputer().fit_transform(holed),
-                facerec.PCA(missing="impute").fit(holed).fill(holed),
+                *(facerec.PCA(missing="impute").fit(each).fill(each) for each in (holed, mistyped)),
             )
             errors.append([np.sqrt(np.mean((fill - X)[gaps] ** 2)) for fill in fills])
         show(name, *(f"{error:.3f}" for error in np.mean(errors, axis=0)))

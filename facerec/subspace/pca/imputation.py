@@ -27,8 +27,9 @@ MOST_ROUNDS, TOLERANCE = 60, 1e-3  # EM stops when the filled values move by les
 FOLDS, HIDDEN_SHARE, TESTED_VALUES = 5, 0.1, 100_000
 FEWEST_SAMPLED_ROWS = 2000
 # A value is extreme if it is this many times as far from its column's median as all but the
-# farthest few are. For a normal column, that is eight standard deviations.
-EXTREME, FARTHEST_SHARE, FEWEST_TO_JUDGE = 4, 0.05, 5
+# farthest few are. For a normal column, that is 16 standard deviations. Skewed measurements
+# come close to it, and leaving those out would spoil the fit.
+EXTREME, FARTHEST_SHARE, FEWEST_TO_JUDGE = 8, 0.05, 5
 BORNE_OUT = 1 / 3  # if the rest of its row predicts this share of its distance from the mean
 MOST_SLIPS = 3  # in one row
 
