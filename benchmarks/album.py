@@ -51,8 +51,8 @@ def by_facerec(
     with tempfile.TemporaryDirectory() as folder:
         listed, model = Path(folder, "family.csv"), Path(folder, "family.model")
         listed.write_text("".join(f"{photo};{photo.parent.name}\n" for photo in train), "utf-8")
-        facerec("train", listed, "-o", model, "--method", "pcanet", "--detect", *flags)
-        printed = facerec("predict", model, *test, *strangers, "--false-accept", RATE, "--json")
+        facerec("train", listed, "-o", model, *flags)
+        printed = facerec("predict", model, *test, *strangers, "--json")
     main = {Path(record["file"]): record for record in reversed(json.loads(printed))}
     return (
         sum((main[p]["label"] or main[p].get("best_guess")) == p.parent.name for p in test),

@@ -244,6 +244,8 @@ def _add_figures(result: Result, curves: list[Curve]) -> None:
     alt = f"{counted(len(curves), 'curve')} over ℓ from 1 to {counts[-1]}."
     band = " Each band reaches one standard deviation over the splits to either side."
     caption = "The accuracy on the test images against ℓ, the number of components."
+    if any(curve.choice.definition.narrowed for curve in curves):
+        caption += " For subspace, each label has ℓ components of its own."
     result.add_figure("accuracy", accuracies, caption + band * has_spread, alt)
     caption = (
         "The share of wrong answers for training images and for test images. k is the number of "
