@@ -48,12 +48,13 @@ def spectrum(given: Any, attribute: str) -> np.ndarray:
     return values
 
 
-def image_list(given: Any) -> list[np.ndarray]:
+def image_list(given: Any, may_be_coloured: bool = False) -> list[np.ndarray]:
     """From an array of images, a list of them, or a `Dataset`."""
     wanted = "images with a height and a width, such as X.reshape(-1, height, width)"
     given = getattr(given, "images", given)
     if isinstance(given, list | tuple) and given:
-        return [numbers(image, wanted, (None, None)) for image in given]
+        shapes = [(None, None), (None, None, 3)] if may_be_coloured else [(None, None)]
+        return [numbers(image, wanted, *shapes) for image in given]
     return list(numbers(given, wanted, (None, None, None)))
 
 

@@ -163,7 +163,7 @@ def image_rows(
     Parameters
     ----------
     rows : array of shape (n_rows, n_columns, height, width)
-        The images, row by row. A colour image has a last axis of three.
+        The grey images, row by row.
     row_titles, column_titles : sequence of str, optional
         A title for each row, and one for each column.
     white : float, optional
@@ -185,6 +185,7 @@ def image_rows(
     >>> len(ax.images)
     8
     """
+    rows = [image_list(row, may_be_coloured=True) for row in rows]
     ax, size, aspect = axes(ax), small_size(), rows[0][0].shape[0] / rows[0][0].shape[1]
     (room, tallest), count = room_in(ax), max(map(len, rows))
     beside = [wrapped(literal(title), 0.27 * room, size) for title in row_titles]
