@@ -7,8 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from facerec.data.arrays.numpy_files import is_pickle, refuse_pickle
-from facerec.data.arrays.variables import is_array_file
+from facerec.data.arrays.variables import is_array_file, is_pickle, refuse_pickle
 from facerec.data.collection import Collection
 from facerec.data.formats import bitmaps, folders, idx, lists, pixel_table
 from facerec.data.formats.array_files import read_images

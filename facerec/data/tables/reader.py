@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from facerec.data.arrays.numpy_files import is_pickle, refuse_pickle
+from facerec.data.arrays.variables import is_pickle, refuse_pickle
 from facerec.data.streams import naming_the_file
 from facerec.data.tables.bookkeeping import is_an_axis, row_numberings, rows_of_totals
 from facerec.data.tables.columns import (
