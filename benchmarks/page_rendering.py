@@ -21,6 +21,8 @@ class Kind:
     slant: float = 0  # at most, in degrees
     has_desk: bool = False
     touching: float = 0  # the share of neighbouring digits that touch
+    decimals: float = 0  # the share of numbers with a point or a comma
+    bend: float = 0  # of the rules, in heights of a digit
 
 
 KINDS = {
@@ -34,6 +36,9 @@ KINDS = {
     "slanted by up to 15°": Kind("ruled", True, 15),
     "sheet on a desk": Kind("squared", True, 8, has_desk=True),
     "a fifth of the digits touch": Kind(touching=0.2),
+    "decimals": Kind(is_photo=True, decimals=0.7),
+    "decimals on ruled paper": Kind("ruled", True, 3, decimals=0.7),
+    "a notebook that does not lie flat": Kind("ruled", True, 3, bend=0.6),
 }
 
 
@@ -85,7 +90,7 @@ def page(kind: Kind, hand: Hand, rng: Generator, scale: float = 1) -> tuple[byte
         if is_form:
             lines.append(_fill_field(ink, base, height, kind.printing, digit, line, rng))
         else:
-            lines.append(_write_numbers(ink, base, height, kind.touching, digit, rng))
+            lines.append(_write_numbers(ink, base, height, kind, pen, digit, rng))
     if kind.printing in ("ruled", "squared"):
         pitch = step if kind.printing == "ruled" else step // 2
         for y in range(0, len(ink), pitch):
@@ -94,19 +99,28 @@ def page(kind: Kind, hand: Hand, rng: Generator, scale: float = 1) -> tuple[byte
             line(x, 0, x, len(ink))
     depth = rng.uniform(0.5, 0.9) if is_form else rng.uniform(0.12, 0.45)
     sheet = (1 - rng.uniform(0.55, 0.9) * ink) * (1 - depth * np.asarray(printing) / 255)
+    if kind.bend:
+        y, x = np.indices(sheet.shape)
+        wave = np.sin(x / sheet.shape[1] * rng.uniform(3, 8) + rng.uniform(0, 6))
+        sheet = ndimage.map_coordinates(sheet, [y + kind.bend * height * wave, x], order=1, cval=1)
     return _captured(0.95 * sheet, kind, rng), lines
 
 
 def _write_numbers(
-    ink: np.ndarray, base: int, height: int, touching: float, digit: Callable, rng: Generator
+    ink: np.ndarray, base: int, height: int, kind: Kind, pen: float, digit: Callable, rng: Generator
 ) -> str:
     x, numbers, spacing = int(height * rng.uniform(1.3, 2)), [], rng.uniform(0.12, 0.4)
     while x < ink.shape[1] - 8 * height:
         number = ""
         for _ in range(rng.integers(2, 6)):
+            if len(number) == 1 and kind.decimals and rng.random() < kind.decimals:
+                number += (point := rng.choice([".", ","]))
+                figure = _point(point, height, pen, rng)
+                _put(ink, figure, base - int(height * rng.uniform(0.15, 0.3)), x)
+                x += figure.shape[1] + int(height * spacing * rng.uniform(0.4, 1))
             figure, label = digit()
             top = base - len(figure) + int(height * rng.normal(-0.05, 0.06))
-            if number and rng.random() < touching:
+            if number and rng.random() < kind.touching:
                 x = _first_touch(ink, figure, top, x)
             _put(ink, figure, top, x)
             x += figure.shape[1] + int(height * spacing * rng.uniform(0.6, 1.4))
@@ -114,6 +128,15 @@ def _write_numbers(
         numbers.append(number)
         x += int(height * rng.uniform(0.9, 1.6))
     return " ".join(numbers)
+
+
+def _point(sign: str, height: int, pen: float, rng: Generator) -> np.ndarray:
+    length = height * (rng.uniform(0.25, 0.45) if sign == "," else rng.uniform(0.02, 0.06))
+    width = max(2, round(pen * height))
+    image = Image.new("L", (int(0.4 * length) + width + 1, int(length) + width + 1))
+    ends = image.width - 1 - width / 2, 0, width / 2, image.height - 1
+    ImageDraw.Draw(image).line(ends, 255, width)
+    return np.asarray(image) / 255
 
 
 def _first_touch(ink: np.ndarray, figure: np.ndarray, top: int, start: int) -> int:

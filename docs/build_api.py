@@ -12,7 +12,7 @@ import facerec
 from facerec.imaging.preparation import Preparation
 from facerec.recognition.matching import Match, Neighbor, Verdict
 from facerec.recognition.model import Reconstruction
-from facerec.recognition.reading import DigitReading, PageReading
+from facerec.recognition.reading import DigitReading, NumberReading, PageReading
 from facerec.report.result import Result
 
 PAGE = Path(__file__).with_name("api.md")
@@ -58,6 +58,7 @@ def chapters() -> dict[str, dict[str, Any]]:
         Match,
         Neighbor,
         PageReading,
+        NumberReading,
         DigitReading,
         Verdict,
         Reconstruction,

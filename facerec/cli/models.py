@@ -146,6 +146,7 @@ def evaluate(
         float | None,
         options.rate_option("Answer as predict does; 'unknown' is then right for other labels."),
     ] = None,
+    texts: options.Texts = False,
     selecting: options.Selecting,
     report: options.Report,
     json: options.Json = False,
@@ -154,6 +155,12 @@ def evaluate(
 
     Example: facerec evaluate faces.model orl:test
     """
+    if texts:
+        from facerec.workflows.texts import evaluate_texts
+
+        if false_accept is not None:
+            raise typer.BadParameter("--false-accept does not go with --texts")
+        return finish(evaluate_texts(model, data, selecting.given(), bool(report)), json, report)
     from facerec.workflows.evaluate import evaluate
 
     result = evaluate(model, data, selecting.given(), false_accept, draw=bool(report))

@@ -199,6 +199,9 @@ MaskFile = Annotated[
     Path | None,
     Option("--mask", metavar="FILE", help="A picture that is white where pixels are missing."),
 ]
+Texts = Annotated[
+    bool, Option("--texts", help="DATA is a list of path;text, with the numbers in each picture.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="The encoding of a list or a table, such as cp1250.")

@@ -169,6 +169,7 @@ def enroll(
         str | None,
         Option(metavar="DIGITS", help="What is written on one page, in reading order."),
     ] = None,
+    texts: options.Texts = False,
     selecting: options.Selecting,
     json: options.Json = False,
 ) -> None:
@@ -176,9 +177,23 @@ def enroll(
 
     Example: facerec enroll faces.model new/*.jpg --label s41
     """
-    from facerec.workflows.enroll import enroll, enroll_page
+    from facerec.workflows.enroll import enroll
 
+    if texts:
+        from facerec.workflows.texts import enroll_texts
+
+        if label is not None or face or len(inputs) > 1 or text is not None:
+            raise typer.BadParameter("--texts goes with one list, and not with --label or --text")
+        learnt = enroll_texts(model, inputs[0], selecting.given())
+        if json:
+            return print_json(learnt)
+        return print(
+            f"Learnt from {counted(learnt['paired'], 'picture')}. "
+            f"The marks of {learnt['unpaired']:,} could not be paired with their texts."
+        )
     if text is not None:
+        from facerec.workflows.texts import enroll_page
+
         if label is not None or face or len(inputs) > 1 or selecting.given().keys() - {"levels"}:
             raise typer.BadParameter("--text goes with one image, and with no option but --levels")
         return _print_change(
@@ -221,9 +236,12 @@ def _print_change(verb: str, change: dict[str, Any], as_json: bool) -> None:
 
 def read(
     *,
-    model: options.ModelFile,
     inputs: Annotated[
-        list[str], Argument(metavar="IMAGE|FOLDER...", help="Photos or scans, or folders of them.")
+        list[str],
+        Argument(
+            metavar="[MODEL] IMAGE|FOLDER...",
+            help="Photos or scans, or folders of them. With no model, the default one reads.",
+        ),
     ],
     annotate: Annotated[
         Path | None, options.folder_option("Write each image with its boxes and readings.")
@@ -234,13 +252,15 @@ def read(
 ) -> None:
     """Read the handwritten numbers of a row, a form or a page, line by line.
 
-    A space parts two numbers, and ? stands for a doubtful digit. With several images, each line
-    begins with its file. An unreadable image is reported, and the exit status is then 1.
+    A space parts two numbers, and ? stands for a doubtful or unknown mark. With several images,
+    each line begins with its file. An unreadable image is reported, and the exit status is then 1.
+    The first use takes a few minutes, in which facerec learns to read.
 
-    Example: facerec read digits.model page.jpg --annotate drawn/
+    Example: facerec read page.jpg --report readings/
     """
-    from facerec.workflows.read import describe, read_files, write_annotated
+    from facerec.workflows.read import describe, model_and_images, read_files, write_annotated
 
+    model, inputs = model_and_images(inputs)
     files = read_files(model, inputs, reading.levels)
     readable = [file for file in files if not file.error]
     if json:
@@ -256,5 +276,5 @@ def read(
         write_annotated(readable, inputs, annotate)
         note(f"Images written into {annotate}: {len(readable):,}")
     if report:
-        save_report(describe(str(model), readable), report)
+        save_report(describe(model, files), report)
     exit_on([file.error for file in files if file.error])

@@ -52,7 +52,7 @@ def photo_figure(picture: Image.Image) -> Axes:
 
 def _write_name(draw: ImageDraw.ImageDraw, size: tuple[int, int], named: NamedBox) -> None:
     """Write under the box, or as near as the picture's edges allow."""
-    if not (name := printable(" ".join(named.name.split())) + "?" * named.is_unsure):
+    if not (name := printable(" ".join(named.name.split()))):
         return
     left, top, right, bottom = named.box
     largest = max(SMALLEST_TEXT, min(max(size) // 36, int(0.35 * (bottom - top))))

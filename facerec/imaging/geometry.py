@@ -23,6 +23,7 @@ class View:
     box: Box | None = None
     shows_several: bool = False  # digits, where the picture was to show one
     is_scene: bool = False  # and not writing on paper, where the picture was to show a digit
+    is_coarse: bool = False  # at a larger size, the picture might turn out to show several
 
 
 def fitted(image: Image.Image, size: Size) -> Image.Image:

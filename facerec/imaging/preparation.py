@@ -1,5 +1,6 @@
 """How a picture becomes a row of the design matrix: crop, find the face or digit, and scale."""
 
+from contextlib import suppress
 from dataclasses import KW_ONLY, asdict, dataclass, field, replace
 from importlib import import_module
 from typing import Any, Protocol, cast
@@ -23,7 +24,7 @@ from facerec.levels import LevelHints, Levels, checked_levels
 SOUGHT = {"faces": "face", "digits": "ink"}  # for each kind, what its finder looks for
 FACE_SIZE = (64, 80)  # of a detected face, unless the user gives another
 # A large JPEG is decoded smaller, but with at least so many pixels a side.
-DECODED_SIDE, DECODED_SIDE_FOR_FACES = 256, 1000
+DECODED_SIDE, DECODED_SIDE_FOR_PAGES, DECODED_SIDE_FOR_FACES = 256, 700, 1000
 
 
 class Finder(Protocol):
@@ -150,7 +151,13 @@ class Preparation:
         image, full_size = decode(picture, name, hints, at_least=at_least)
         if isinstance(picture, np.ndarray) and self.are_prepared(np.asarray(image)[np.newaxis])[0]:
             return [View(np.asarray(image))]
-        return self.views_in(image, name, full_size)
+        views = self.views_in(image, name, full_size)
+        if views[0].is_coarse and not views[0].shows_several and image.size != full_size:
+            with suppress(NothingFoundError):
+                sharp = decode(picture, name, hints, at_least=DECODED_SIDE_FOR_PAGES).image
+                if self.views_in(sharp, name, full_size)[0].shows_several:
+                    return [replace(views[0], shows_several=True, is_scene=False)]
+        return views
 
     def views_in(self, image: Image.Image, name: str, original: Size | None = None) -> list[View]:
         """As `views`, for a grey image that is decoded already, perhaps from a larger original."""

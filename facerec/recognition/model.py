@@ -18,6 +18,7 @@ from facerec.privacy import home_folder
 from facerec.recognition import unsure
 from facerec.recognition.calibration import Calibration, DefaultRate, HeldOut
 from facerec.recognition.methods.method import MethodChoice
+from facerec.recognition.network import Network
 from facerec.recognition.parts import BestGuesses, Features, Gallery
 from facerec.subspace.blocks import project, row_blocks, slices, squared_lengths
 
@@ -64,6 +65,7 @@ class Model:
     held_out: HeldOut | None = None  # for the advice after training; it is not saved
     # Labels are texts. These are the ones that a program gave as something else, such as 7.
     label_values: dict[str, LabelValue] = field(default_factory=dict)
+    network: Network | None = None  # which reads numbers, if the model has one of its own
 
     @property
     def training_labels(self) -> np.ndarray:

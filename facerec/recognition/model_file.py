@@ -3,6 +3,7 @@
 import math
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from facerec.data.labels import LabelValue
+from facerec.errors import FacerecError, warn
 from facerec.files import check_file, locked
 from facerec.imaging.preparation import FINDERS, Preparation
 from facerec.levels import COUNTS, EIGHT_BITS
@@ -18,6 +20,7 @@ from facerec.recognition.calibration import Calibration
 from facerec.recognition.methods import METHODS
 from facerec.recognition.methods.method import MethodChoice, method_named
 from facerec.recognition.model import Model, thumbnails
+from facerec.recognition.network import Network
 from facerec.recognition.parts import Features, Gallery, Head
 from facerec.storage.archive import (
     NewerModelError,
@@ -42,12 +45,12 @@ def upgraded_header(header: dict[str, Any]) -> dict[str, Any]:
     return header | {"preparation": preparation | {"finder": finder}}
 
 
-ROLES = {"features": Features, "head": Head, "calibration": Calibration}
+ROLES = {"features": Features, "head": Head, "calibration": Calibration, "network": Network}
 
 
 def known_parts(role: str) -> dict[str, type[StoredPart]]:
     parts = [part for name in METHODS for part in method_named(name).parts]
-    parts.append(Calibration)
+    parts += [Calibration, Network]
     return {part.name: part for part in parts if issubclass(part, ROLES[role])}
 
 
@@ -64,7 +67,8 @@ def _schema(choice: MethodChoice) -> ArraySchema:
 
 
 def _parts(model: Model) -> dict[str, StoredPart]:
-    return dict(zip(ROLES, (model.features, model.gallery.head, model.calibration), strict=True))
+    parts = model.features, model.gallery.head, model.calibration, model.network
+    return {role: part for role, part in zip(ROLES, parts, strict=True) if part}
 
 
 def encoded(model: Model) -> bytes:
@@ -108,6 +112,18 @@ def change_model(path: Path, changed: Callable[[Model], Model]) -> tuple[Model, 
     return before, after
 
 
+def kept_model(path: Path, trained: Callable[[], Model]) -> Model:
+    """The model in a file of the cache. If it is missing or damaged, it is trained and kept."""
+    with suppress(FacerecError):
+        return read_model(path)
+    model = trained()
+    try:
+        write_model(model, path)
+    except FacerecError as error:
+        warn(f"{error}; the model will be trained again at the next start")
+    return model
+
+
 def read_model(path: Path) -> Model:
     with opened(path, "recognizer") as (archive, header):
         model = _model(archive, header)
@@ -146,6 +162,7 @@ def _model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
         distance_limit=float(header.get("distance_limit", math.inf)),
         held_out=None,
         label_values=dict(header.get("label_values", {})),
+        network=_part(archive, "network", header, sizes) if "network" in header else None,
         **arrays,
     )
     _check_values(model, sizes)

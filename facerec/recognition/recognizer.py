@@ -31,7 +31,7 @@ from facerec.recognition.methods import METHODS
 from facerec.recognition.methods.method import MethodChoice, method_named
 from facerec.recognition.model import Model, Reconstruction
 from facerec.recognition.model_file import encoded, read_model, write_model
-from facerec.recognition.reading import PageReading, read_page
+from facerec.recognition.reading import PageReading
 from facerec.recognition.training.background import BackgroundChoice
 from facerec.recognition.training.enrollment import enrolled, without
 from facerec.recognition.training.fitting import train
@@ -275,6 +275,8 @@ class Recognizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMi
         >>> model.read(np.hstack(test.images[:4])).lines
         ['7210']
         """
+        from facerec.recognition.reading.pages import read_page  # SciPy is slow to import
+
         if isinstance(image, np.ndarray) and image.ndim == 2:
             image = [image]  # or a long row of digits would be taken for a design matrix
         dataset = as_dataset(image, self.preparation_)

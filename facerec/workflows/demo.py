@@ -1,6 +1,5 @@
 """Models that train in seconds on the bundled sets, and test images to try on them."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,10 @@ from PIL import Image
 from facerec import __version__
 from facerec.data.dataset import Dataset
 from facerec.data.loading import load_dataset, load_prepared
-from facerec.errors import FacerecError, warn
 from facerec.imaging.preparation import DEFAULT_FINDERS, FACE_SIZE, Preparation
 from facerec.recognition.methods.method import MethodChoice
 from facerec.recognition.model import Model
-from facerec.recognition.model_file import read_model, write_model
+from facerec.recognition.model_file import kept_model
 
 STRANGERS = [f"s{person}" for person in range(33, 41)]  # left out, so that "unknown" can be seen
 SAMPLED_PEOPLE = [f"s{person}" for person in range(1, 17)] + STRANGERS
@@ -38,17 +36,13 @@ DEMO = {"digits": _digits, "faces": _faces}
 
 def demo_model(name: str) -> Model:
     """Trained at the first start, and read from the user's cache folder at every later one."""
-    path = cache_folder() / f"demo-{name}-{__version__}.model"
-    with suppress(FacerecError):
-        return read_model(path)
-    from facerec.recognition.training.fitting import train  # which loads scikit-learn
 
-    model = train(*DEMO[name]())
-    try:
-        write_model(model, path)
-    except FacerecError as error:
-        warn(f"{error}; the demo will be trained again at the next start")
-    return model
+    def trained() -> Model:
+        from facerec.recognition.training.fitting import train  # which loads scikit-learn
+
+        return train(*DEMO[name]())
+
+    return kept_model(cache_folder() / f"demo-{name}-{__version__}.model", trained)
 
 
 def cache_folder() -> Path:

@@ -10,12 +10,9 @@ from facerec.data.inputs import as_dataset, true_labels
 from facerec.data.labels import distinct
 from facerec.data.loading import half_of, image_files, load_prepared, only_image_files
 from facerec.errors import FacerecError, some
-from facerec.files import protect
 from facerec.imaging.preparation import Preparation
-from facerec.levels import Levels
 from facerec.recognition.model import Model
 from facerec.recognition.model_file import change_model
-from facerec.recognition.reading import paired_with_text
 from facerec.recognition.training.enrollment import enrolled, without
 from facerec.recognition.training.main_faces import with_face_number
 
@@ -36,20 +33,14 @@ def enroll(
         true_labels(dataset)
         return enrolled(model, dataset if face is None else with_face_number(dataset, face))
 
-    return _change(path, with_images)
-
-
-def enroll_page(path: Path, page: Path, text: str, levels: Levels | None) -> dict[str, Any]:
-    """Add the digits of a page, each under its character of the text."""
-    protect([page])
-    return _change(path, lambda model: enrolled(model, paired_with_text(model, page, text, levels)))
+    return change(path, with_images)
 
 
 def forget(path: Path, labels: Sequence[str]) -> dict[str, Any]:
-    return _change(path, lambda model: without(model, labels))
+    return change(path, lambda model: without(model, labels))
 
 
-def _change(path: Path, changed: Callable[[Model], Model]) -> dict[str, Any]:
+def change(path: Path, changed: Callable[[Model], Model]) -> dict[str, Any]:
     """Replace the saved model, and say what is different."""
     before, after = change_model(path, changed)
     count = len(after.gallery.codes)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,8 @@ from facerec.levels import EIGHT_BITS, to_uint8
 from facerec.recognition.matching import Match, matches
 from facerec.recognition.model import Model
 from facerec.recognition.model_file import read_model
-from facerec.recognition.reading import as_reading, cut_page
+from facerec.recognition.reading import PageReading
+from facerec.recognition.reading.pages import writing_in
 from facerec.subspace.sampling import random_rows
 from facerec.workflows.demo import DEMO, demo_model, samples_for
 from facerec.workflows.info import describe
@@ -73,10 +75,17 @@ class Explorer:
             # Digits that touch are one figure to `predict`, which is then unsure of it.
             may_be_many = found[0].reason == "several-digits" or found[0].unsure
             is_page = may_be_many and not any(view.is_scene for view in views)
-            lines = cut_page(self._model, file, name, nearest=nearest) if is_page else []
-        digits = [digit for line in lines for digit in line]
-        if is_number := len(digits) > 1 or (len(digits) == 1 and found[0].label is None):
-            views, found = [digit.view for digit in digits], [digit.match for digit in digits]
+            writing = writing_in(self._model, file, name) if is_page else None
+        reading = writing.reading() if writing else PageReading()
+        if len(reading.digits) <= (found[0].label is not None):
+            reading = PageReading()
+        elif writing:
+            views = writing.views(self._model, (c for c in writing.characters() if c.is_digit))
+            each = next(matches(self._model, [Sighting(views)], nearest=nearest))
+            found = [
+                replace(match, label=digit.label, unsure=digit.unsure, confidence=digit.confidence)
+                for match, digit in zip(each, reading.digits, strict=True)
+            ]
         records = [record(name, match) for match in found]
         for view, entry in zip(views, records, strict=False):  # with no view, one has the reason
             entry["scores"] = self._model.encode(view.pixels[np.newaxis])[0][0].tolist()
@@ -90,7 +99,7 @@ class Explorer:
             "size": size,
             "preview": photo.resize(shrunk_to(photo.size, PREVIEW_SIDE), reducing_gap=2),
             "matches": records,
-            "lines": as_reading(lines).lines if is_number else [],
+            "lines": reading.lines,
             "warnings": list(dict.fromkeys(warnings)),
         }
 

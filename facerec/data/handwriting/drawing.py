@@ -19,6 +19,7 @@ FONTS = (
     *(f"DejaVuSerif{face}" for face in ("", "-Bold", "-Italic")),
     *(f"STIXGeneral{face}" for face in ("", "Bol", "Italic")),
     *("cmr10", "cmss10", "cmtt10", "cmb10"),
+    *["Aileron"] * 3,  # most forms are printed with a 1 like its own, which has no foot
 )
 
 
@@ -49,11 +50,17 @@ def printed_digits(count: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
 @cache
 def printed(character: str, font: str, size: int = 40) -> Image.Image:
     """White on black, in the middle of a square."""
-    file = files("matplotlib") / "mpl-data" / "fonts" / "ttf" / f"{font}.ttf"
     image = Image.new("L", (3 * size // 2,) * 2)
     middle = (image.width / 2,) * 2
-    ImageDraw.Draw(image).text(middle, character, 255, ImageFont.truetype(str(file), size), "mm")
+    ImageDraw.Draw(image).text(middle, character, 255, font_named(font, size), "mm")
     return image
+
+
+def font_named(name: str, size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    if name == "Aileron":  # Pillow's own
+        return ImageFont.load_default(size)
+    file = files("matplotlib") / "mpl-data" / "fonts" / "ttf" / f"{name}.ttf"
+    return ImageFont.truetype(str(file), size)
 
 
 def written(style: Style, count: int, rng: Generator) -> np.ndarray:
@@ -84,10 +91,11 @@ def _inked(path: np.ndarray, radius: float) -> np.ndarray:
 @cache
 def _traced(style: Style) -> np.ndarray:
     """(paths, P, 2), in a square of side 1."""
-    return np.array([_curve(path) for path in style.paths]) / 100
+    return np.array([curve(path) for path in style.paths]) / 100
 
 
-def _curve(path: str) -> np.ndarray:
+def curve(path: str, points: int = POINTS) -> np.ndarray:
+    """The points (P, 2) along a path, in the notation of the styles."""
     from scipy.interpolate import CubicSpline
 
     curves = []
@@ -95,7 +103,7 @@ def _curve(path: str) -> np.ndarray:
         corner: list[list[float]] = []
         for piece in stroke.split("|"):
             knots = corner + [list(map(float, point.split(","))) for point in piece.split()]
-            steps = np.linspace(0, len(knots) - 1, POINTS * (1 + len(knots) // 4))
+            steps = np.linspace(0, len(knots) - 1, points * (1 + len(knots) // 4))
             curves.append(CubicSpline(range(len(knots)), knots)(steps))
             corner = knots[-1:]
     return np.concatenate(curves)

@@ -7,6 +7,9 @@ from PIL import Image
 
 from facerec.imaging.digits.framing import MNIST_SIDE, is_conventional, pen_width, trimmed
 
+OTHER, LETTER = "?", "a"  # the labels of any other mark, and of a letter in a word
+CHARACTERS = "0123456789.,-/+" + OTHER + LETTER
+
 # Medians over a set of images, past which it is not handwriting.
 MOST_PEN, MOST_CLUTTER = 0.3, 0.05
 

@@ -1,8 +1,6 @@
-"""From marks to figures, and from figures to lines and numbers, by their places alone."""
+"""From marks to figures, and from figures to lines, by their places alone."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from PIL import Image
@@ -212,29 +210,6 @@ def _lines(figures: list[Mark], slope: float) -> list[list[Mark]]:
         else:
             lines.append([mark])
     return sorted(lines, key=lambda line: np.mean([level(mark) for mark in line]))
-
-
-def number_starts(line: Sequence[Mark], signs: Sequence[Mark]) -> list[bool]:
-    """For each digit of a line, whether a wide gap or a sign parts it from the one before."""
-    height = float(np.median([mark.height for mark in line]))
-    steps = np.diff([mark.middle[0] for mark in line])
-    gaps = np.array([after.left - before.right for before, after in pairwise(line)])
-    if not len(steps):
-        return [False]
-    usual_step = min(np.quantile(steps, 0.4), 1.6 * height)
-    usual_gap = min(np.quantile(gaps, 0.4), height)
-    is_wide = (steps > 1.4 * usual_step) & (gaps > max(0, usual_gap) + 0.35 * height)
-    is_parted = [any(_parts(sign, *pair) for sign in signs) for pair in pairwise(line)]
-    return [False, *(is_wide | is_parted).tolist()]
-
-
-def _parts(sign: Mark, before: Mark, after: Mark) -> bool:
-    """True for a point, comma or dash between two digits."""
-    x, y = sign.middle
-    if not before.right - before.pen <= x <= after.left + after.pen:
-        return False
-    top, bottom = (before.top + after.top) / 2, (before.bottom + after.bottom) / 2
-    return 0.35 < (y - top) / (bottom - top) < 1.25 and sign.length >= before.pen + 1
 
 
 def upright(mark: Mark, slope: float) -> np.ndarray:

@@ -90,10 +90,13 @@ def usual_height(marks: Sequence[Mark]) -> float:
     return _weighted_median(heights, weights)
 
 
-def find_marks(paper: Paper) -> list[Mark]:
+def find_marks(paper: Paper, for_reading: bool = False) -> list[Mark]:
+    """A single digit is found as saved models expect. Reading also minds margins and bent rules."""
     darkness, shape = paper.darkness(), paper.pixels.shape
+    if for_reading:
+        darkness = rules.wiped(darkness, rules.bent_rules(darkness))
     lines = rules.straight_lines(darkness)
-    marks = _on_sheet(_writing(darkness, lines), paper)
+    marks = _on_sheet(_writing(darkness, lines, for_reading), paper)
     if _has_room(marks, shape[0]) or rules.is_form(lines, shape):
         return marks
     if not marks and len({rule.is_upright for rule in rules.evident_rules(lines, shape)}) == 2:
@@ -116,18 +119,18 @@ def _has_room(marks: list[Mark], height: int) -> bool:
     return min(above, below) > 0.06 * height and above + below > 0.28 * height
 
 
-def _writing(darkness: np.ndarray, lines: list[rules.Line]) -> list[Mark]:
+def _writing(darkness: np.ndarray, lines: list[rules.Line], for_reading: bool) -> list[Mark]:
     printed = set(rules.evident_rules(lines, darkness.shape))
     while True:
         ordered = [line for line in lines if line in printed]
-        marks = _marks(rules.wiped(darkness, ordered))
+        marks = _marks(rules.wiped(darkness, ordered), for_reading)
         if not marks:
             return []
         height = usual_height(marks)
         known = ordered + rules.longer_rules(lines, height, of_many=len(marks) > 3)
         more = {*known, *rules.comb_teeth(lines, known), *rules.field_ends(lines, known, height)}
         if more <= printed:
-            return _without_dashes(_without_remnants(marks, ordered))
+            return _without_dashes(_without_remnants(marks, ordered), for_reading)
         printed |= more
 
 
@@ -142,7 +145,7 @@ def _without_remnants(marks: list[Mark], printed: list[rules.Line]) -> list[Mark
     ]
 
 
-def _without_dashes(marks: list[Mark]) -> list[Mark]:
+def _without_dashes(marks: list[Mark], for_reading: bool) -> list[Mark]:
     """Many low marks of one size in a row are a dotted or dashed line."""
     height = usual_height(marks) if marks else 0
     low = [mark for mark in marks if mark.height < 0.2 * height]
@@ -155,6 +158,13 @@ def _without_dashes(marks: list[Mark]) -> list[Mark]:
         for mark, level in zip(low, levels, strict=True)
         if np.sum((np.abs(levels - level) <= 2) & (np.abs(widths - mark.width) <= 1)) >= DASHES
     }
+    if for_reading:  # the decimal points of a row are as alike, but have digits between them
+        places = np.array([complex(*mark.middle) for mark in dashes])
+        dashes = {
+            mark
+            for mark in dashes
+            if np.sum(np.abs(places - complex(*mark.middle)) < 0.8 * height + mark.width) > 1
+        }
     return [mark for mark in marks if mark not in dashes]
 
 
@@ -172,7 +182,7 @@ def _cut_close(paper: Paper) -> list[Mark]:
     return [] if rules.is_form(lines, darkness.shape) else marks
 
 
-def _marks(darkness: np.ndarray) -> list[Mark]:
+def _marks(darkness: np.ndarray, in_margins: bool = False) -> list[Mark]:
     """The connected pieces that are about as dark as the writing, each scaled to its own depth."""
     pieces, count = ndimage.label(is_inked := darkness > 0, EIGHT_WAYS)
     inked = np.flatnonzero(is_inked)
@@ -189,7 +199,8 @@ def _marks(darkness: np.ndarray) -> list[Mark]:
         piece = np.where(pieces[box] == number, darkness[box], 0)
         depth = float(np.quantile(piece[piece > 0.4 * piece.max()], 0.75))
         for mark in _cores(piece / depth, rows.start, columns.start):
-            if not (_hugs_edge(mark, darkness.shape) or _is_stain(mark, depth, darkness.shape)):
+            is_scrap = _hugs_edge(mark, darkness.shape, in_margins)
+            if not (is_scrap or _is_stain(mark, depth, darkness.shape)):
                 found.append((mark, depth))
     strokes = [(mark, depth) for mark, depth in found if _is_stroke(mark, darkness.shape)]
     if not strokes:
@@ -222,8 +233,11 @@ def _is_stroke(mark: Mark, shape: tuple[int, ...]) -> bool:
     return mark.length >= max(SHORTEST, 3 * mark.pen, 0.035 * min(*shape, 400))
 
 
-def _hugs_edge(mark: Mark, shape: tuple[int, ...]) -> bool:
+def _hugs_edge(mark: Mark, shape: tuple[int, ...], in_margins: bool) -> bool:
     """True for what the crop has left of a box or of the next cell."""
+    is_clear = min(mark.top, mark.left, shape[0] - mark.bottom, shape[1] - mark.right) > 0
+    if in_margins and is_clear and mark.length < 0.15 * min(shape):
+        return False
     depths = mark.bottom, mark.right, shape[0] - mark.top, shape[1] - mark.left
     spans = [mark.width > 0.85 * shape[1], mark.height > 0.85 * shape[0]] * 2
     reach = min(0.12 * min(shape), 0.03 * max(shape) + 8)

@@ -4,7 +4,8 @@ Saved models depend on what this finder cuts out, and so on the constants in the
 uses: paper.py, rules.py, marks.py and layout.py.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -14,33 +15,82 @@ from facerec.imaging.digits.framing import conventional, framed, with_usual_pen
 from facerec.imaging.digits.layout import BODY, Layout, laid_out, upright
 from facerec.imaging.digits.marks import Mark, find_marks, joined
 from facerec.imaging.digits.paper import Paper
-from facerec.imaging.geometry import Size, View
+from facerec.imaging.digits.polarity import has_dark_ink
+from facerec.imaging.geometry import Box, Size, View
 
 WIDEST = 1.9  # of a digit, in heights
+CELL_HEIGHTS = range(12, 49)  # in pixels; a flat picture as low as this is read as one line
+THINNEST_PEN = 2  # in pixels; thinner strokes may be a page of writing that has run together
+FEWEST_FIGURES, JUDGED_FIGURES = 6, 9  # from which, and by which, a page is told from a scene
 
 
 @dataclass(frozen=True, eq=False)
 class Page:
     pixels: np.ndarray  # at the working size, in which the marks are placed
-    layout: Layout
-    zoom: tuple[float, float]  # from the marks' pixels to the original's, across and down
+    marks: list[Mark]
+    original: Size
+    turns: int = 0  # quarter turns anticlockwise, from the original
+    is_cell: bool = False  # too coarse to be cut into marks
 
     @classmethod
-    def of(cls, image: Image.Image, original: Size) -> "Page":
+    def of(cls, image: Image.Image, original: Size, for_reading: bool = False) -> "Page":
         if min(image.size) < 3:
-            return cls(np.asarray(image), laid_out([]), (1, 1))
+            return cls(np.asarray(image), [], original)
         paper = Paper.of(image)
-        height, width = paper.pixels.shape
-        zoom = original[0] / width, original[1] / height
-        return cls(paper.pixels, laid_out(find_marks(paper)), zoom)
+        return cls(paper.pixels, find_marks(paper, for_reading), original)
+
+    @classmethod
+    def to_read(cls, image: Image.Image, original: Size, turns: int = 0) -> "Page":
+        if image.height in CELL_HEIGHTS and image.width > image.height:
+            pixels = np.asarray(image, np.float32)
+            return cls(pixels if has_dark_ink(pixels) else 255 - pixels, [], original, is_cell=True)
+        image = image.rotate(90 * turns, expand=True) if turns else image
+        return replace(cls.of(image, original, for_reading=True), turns=turns)
+
+    def turned(self, turns: int) -> "Page":
+        """The same marks, turned anticlockwise by so many quarters."""
+        page = self
+        for _ in range(turns):
+            width = page.pixels.shape[1]
+            marks = [Mark(np.rot90(m.ink), width - m.right, m.left) for m in page.marks]
+            page = Page(np.rot90(page.pixels), marks, page.original, page.turns + 1)
+        return page
+
+    @cached_property
+    def layout(self) -> Layout:
+        return laid_out(self.marks)
+
+    @cached_property
+    def is_scene(self) -> bool:
+        """True for a portrait or a texture, and False for writing on paper."""
+        figures = self.main_figures()
+        if len(figures) < FEWEST_FIGURES:
+            return bool(figures) and not self.is_on_paper(joined(figures))
+        # Rules and shadows make a whole page lively, but not the ground close to each digit.
+        some = figures[:: len(figures) // JUDGED_FIGURES + 1]
+        return bool(np.mean([self.is_on_paper(figure) for figure in some]) < 0.7)
+
+    @property
+    def shows_several(self) -> bool:
+        """Whether the picture holds more than one digit. Nothing else decides that."""
+        if not (figures := self.main_figures()) or self.is_scene:
+            return False
+        return len(figures) > 1 or figures[0].width > WIDEST * figures[0].height
+
+    def box(self, mark: Mark) -> Box:
+        """In the pixels of the original."""
+        height, width = self.pixels.shape
+        left, top, right, bottom = mark.left, mark.top, mark.right, mark.bottom
+        for _ in range(self.turns):
+            left, top, right, bottom = height - bottom, left, height - top, right
+            height, width = width, height
+        across, down = self.original[0] / width, self.original[1] / height
+        return round(left * across), round(top * down), round(right * across), round(bottom * down)
 
     def view(self, mark: Mark, size: Size) -> View:
         """The mark as MNIST would frame it, with its box."""
-        across, down = self.zoom
-        box = mark.left * across, mark.top * down, mark.right * across, mark.bottom * down
-        left, top, right, bottom = map(round, box)
         figure = with_usual_pen(upright(mark, self.layout.slope))
-        return View(framed(figure, size), (left, top, right, bottom))
+        return View(framed(figure, size), self.box(mark))
 
     def is_on_paper(self, mark: Mark) -> bool:
         """False where the ground between the strokes is as lively as they are, as in a portrait."""
@@ -68,7 +118,6 @@ def views(image: Image.Image, size: Size, original: Size) -> list[View]:
     if not (figures := page.main_figures()):
         return []
     # Where the picture is known to show one digit, as in training, the figures are its pieces.
-    whole = joined(figures)
-    is_scene = not page.is_on_paper(whole)
-    are_several = len(figures) > 1 or whole.width > WIDEST * whole.height
-    return [View(page.view(whole, size).pixels, None, are_several and not is_scene, is_scene)]
+    pixels = page.view(joined(figures), size).pixels
+    is_coarse = len(page.marks) >= FEWEST_FIGURES or figures[0].pen < THINNEST_PEN
+    return [View(pixels, None, page.shows_several, page.is_scene, is_coarse)]

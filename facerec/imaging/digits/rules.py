@@ -46,6 +46,54 @@ def straight_lines(darkness: np.ndarray) -> list[Line]:
     return flat + _lines_along_rows(darkness.T, True, square)
 
 
+def bent_rules(darkness: np.ndarray) -> list[Line]:
+    """The rules of a page that does not lie flat, followed from one thin stretch to the next."""
+    waiting, found = _thin_stretches(darkness), []
+    starts, levels = np.reshape([(line.x[0], line.y[:4].mean()) for line in waiting], (-1, 2)).T
+    is_free = np.ones(len(waiting), bool)
+    for first in np.argsort(starts):
+        chain, at = [], first
+        while is_free[at]:
+            is_free[at] = False
+            chain.append(waiting[at])
+            x, y = np.hstack([(line.x, line.y) for line in chain[-3:]])[:, -60:]
+            gaps, slope = starts - x[-1], (y[-3] - y[2]) / (x[-3] - x[2])
+            misses = np.abs(y[-4:].mean() + slope * (gaps + 3) - levels)
+            fits = is_free & (gaps > 0) & (gaps < len(darkness.T) / 8) & (misses < 2 + 0.06 * gaps)
+            if fits.any():
+                at = np.where(fits, gaps + 10 * misses, np.inf).argmin()
+        if sum(line.length for line in chain) > max(150, 0.3 * len(darkness.T)):
+            x, y = np.hstack([(line.x, line.y) for line in chain])
+            along = np.arange(int(x[0]), int(x[-1]) + 1)
+            curve = ndimage.uniform_filter1d(np.interp(along, x, y), 9)
+            pen, depth = np.median([(line.thickness, line.darkness) for line in chain], axis=0)
+            bend = np.ptp(curve - np.linspace(curve[0], curve[-1], len(curve)))
+            if len(x) > 0.6 * len(along) and bend > 2 * pen + 2:
+                found.append(Line(False, along, curve, pen, depth, 0))
+    return found
+
+
+def _thin_stretches(darkness: np.ndarray) -> list[Line]:
+    """Flat pieces of ink, which end wherever a stroke meets them."""
+    y, x = _cores(darkness)
+    by_column, ink = np.lexsort((y, x)), np.zeros(darkness.shape, bool)
+    x, y = x[by_column], y[by_column]
+    if not len(x):
+        return []
+    runs = np.cumsum(np.diff(x * (len(darkness) + 1) + y, prepend=-2) > 1) - 1
+    heights = np.bincount(runs)
+    is_thin = heights[runs] <= np.median(heights) + 1
+    x, y = x[is_thin], y[is_thin]
+    ink[y, x], stretches = True, []
+    for (at,) in ndimage.value_indices(ndimage.label(ink, EIGHT_WAYS)[0][y, x]).values():
+        if (length := x[at[-1]] - x[at[0]] + 1) >= max(12, 2 * np.ptp(y[at])):
+            column, values = x[at] - x[at[0]], darkness[y[at], x[at]]
+            middles = np.bincount(column, y[at] * values) / np.bincount(column, values)
+            along, depth = x[at[0]] + np.arange(length), np.sort(values)[-length // 2]
+            stretches.append(Line(False, along, middles, len(at) / length, depth, 0))
+    return stretches
+
+
 def evident_rules(lines: list[Line], shape: tuple[int, ...]) -> list[Line]:
     """Those that are printed whatever the size of the writing."""
     hairlines = [line for line in lines if line.length > 50 * line.thickness]
@@ -173,10 +221,7 @@ def slope_of(x: np.ndarray, y: np.ndarray, step: float = 1, near: float | None =
 def _lines_along_rows(
     darkness: np.ndarray, is_upright: bool, near: float | None = None
 ) -> list[Line]:
-    y, x = np.divmod(np.flatnonzero(darkness > 0), darkness.shape[1])
-    nearby = [darkness[(y + step).clip(0, len(darkness) - 1), x] for step in (-2, -1, 1, 2)]
-    is_core = darkness[y, x] > 0.4 * np.max(nearby, axis=0)  # and not the blur beside a stroke
-    x, y = x[is_core], y[is_core]
+    y, x = _cores(darkness)
     if not len(x):
         return []
     some = slice(None, None, len(x) // 20_000 + 1)
@@ -197,6 +242,14 @@ def _lines_along_rows(
         for (at,) in pieces.values()
     )
     return [line for line in fits if line]
+
+
+def _cores(darkness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of the ink, without the blur above and below a stroke."""
+    y, x = np.divmod(np.flatnonzero(darkness > 0), darkness.shape[1])
+    nearby = [darkness[(y + step).clip(0, len(darkness) - 1), x] for step in (-2, -1, 1, 2)]
+    is_core = darkness[y, x] > 0.4 * np.max(nearby, axis=0)
+    return y[is_core], x[is_core]
 
 
 def _run_numbers(mask: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -121,7 +121,7 @@ def _refitted(model: Model, training_set: TrainingSet, calibrate: bool) -> Model
         bases = model.gallery.head.bases()
         count = len(model.variances) if bases is None else bases.shape[1]
         choice = replace(choice, n_components=count)
-    refitted = fit(choice, training_set, calibrate)
+    refitted = replace(fit(choice, training_set, calibrate), network=model.network)
     return replace(refitted, choice=model.choice, label_values=_values(model, refitted.labels))
 
 

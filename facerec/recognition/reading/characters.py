@@ -1,0 +1,139 @@
+"""The characters of one line: which they are, how sure that is, and which ink belongs to each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from facerec.imaging.digits import CHARACTERS, LETTER, OTHER
+from facerec.imaging.digits.marks import Mark, joined
+from facerec.imaging.digits.strips import Strip
+from facerec.recognition.network import Network
+from facerec.recognition.reading.spelling import IS_POINT, spelled
+
+SURE = 0.6  # a less likely character is a question mark
+SIGNS = tuple(".,-/+")
+IS_DIGIT = np.char.isdigit(list(CHARACTERS))
+IS_OTHER = np.isin(list(CHARACTERS), [OTHER, LETTER])
+# Added to the scores of a cell. It seldom holds a word, and its point may be very faint.
+CELL_PRIOR = 0.5 * IS_POINT - 2.0 * IS_OTHER
+
+
+@dataclass(eq=False)
+class Character:
+    mark: Mark
+    chances: np.ndarray  # of each of CHARACTERS; what they lack of 1 is the chance of none
+    is_whole: bool = True  # and not cut from a mark that it shares with others
+    own_label: str | None = None  # from a model whose labels are not the digits
+
+    @property
+    def label(self) -> str:
+        """The likeliest digit or sign."""
+        return self.own_label or CHARACTERS[int((self.chances * ~IS_OTHER).argmax())]
+
+    @property
+    def is_point(self) -> bool:
+        return self.label in (".", ",")
+
+    @property
+    def may_be_digit(self) -> bool:
+        return bool(self.own_label or self.chances @ (IS_DIGIT | IS_OTHER) > 0.15)
+
+    @property
+    def is_digit(self) -> bool:
+        """A doubtful mark counts as one."""
+        return self.may_be_digit and self.text not in SIGNS
+
+    @property
+    def confidence(self) -> float:
+        """A point that may be a comma leaves the number the same."""
+        if self.own_label:
+            return 1
+        return float(self.chances @ IS_POINT if self.is_point else self.chances[~IS_OTHER].max())
+
+    @property
+    def unsure(self) -> bool:
+        return self.confidence < SURE
+
+    @property
+    def text(self) -> str:
+        return OTHER if self.unsure else self.label
+
+    def weigh(self, odds: np.ndarray) -> None:
+        """Bayes' rule, for further evidence on which character it is."""
+        weighed = (self.chances + 1e-3 * IS_DIGIT) * odds
+        self.chances = weighed / (weighed.sum() + max(0, 1 - self.chances.sum()))
+
+
+def characters_in(strip: Strip, network: Network, is_cell: bool) -> list[Character]:
+    found = spelled(network, strip, CELL_PRIOR * is_cell)
+    found = [(column, each) for column, each in found if each.sum() > 1 - SURE]
+    columns, (starts, stops) = np.array([column for column, _ in found]), np.transpose(strip.spans)
+    # How far each character lies from each mark. Of two that reach it, the narrower is nearer.
+    gaps = np.maximum(starts - columns[:, None], columns[:, None] - stops).clip(min=0)
+    misfits = gaps + 0.2 * np.abs(columns[:, None] - (starts + stops) / 2)
+    owners, tallest = misfits.argmin(axis=1), np.median([mark.height for mark in strip.marks])
+    own_marks, passed_over = [[mark] for mark in strip.marks], []
+    for at in set(range(len(strip.marks))) - set(owners) if not is_cell else ():
+        if len(found) and gaps[:, at].min() < 0.3 * strip.height:  # a digit's second stroke
+            if strip.marks[at].length > 0.3 * tallest:
+                own_marks[owners[gaps[:, at].argmin()]].append(strip.marks[at])
+        elif strip.marks[at].height > 0.55 * tallest:
+            passed_over.append((starts[at], Character(strip.marks[at], IS_OTHER * [0.5])))
+    characters = passed_over
+    for at in np.unique(owners):
+        own, mark = np.flatnonzero(owners == at), joined(own_marks[at])
+        scale = strip.marks[at].width / (stops[at] - starts[at])
+        middles = strip.marks[at].left - mark.left + (columns[own] - starts[at]) * scale
+        is_whole = len(own) == 1 and not is_cell
+        reach = 0.55 * strip.height if is_cell else mark.width
+        for index, piece in zip(own, _cut(mark, middles, reach), strict=True):
+            characters.append((columns[index], Character(piece, found[index][1], is_whole)))
+    return [character for _, character in sorted(characters, key=lambda pair: pair[0])]
+
+
+def _cut(mark: Mark, middles: np.ndarray, reach: float) -> list[Mark]:
+    """The ink round each of these columns, up to halfway to the next."""
+    pieces, cuts = [], [-np.inf, *(middles[1:] + middles[:-1]) / 2, np.inf]
+    for middle, (start, stop) in zip(middles, pairwise(cuts), strict=True):
+        left = int(np.clip(max(start, middle - reach), 0, mark.width - 1))
+        ink = mark.ink[:, left : max(left + 1, int(min(stop, middle + reach)) + 1)]
+        pieces.append(Mark.cut_from(ink if ink.any() else ink + 1, mark.top, mark.left + left))
+    return pieces
+
+
+def numbers_in(line: Sequence[Character], is_cell: bool) -> list[list[Character]]:
+    """Parted at the gaps that are wide for this line. Words and stray points are left out."""
+    if not line:
+        return []
+    ends = [0, *np.flatnonzero(_are_apart(line, is_cell)) + 1, len(line)]
+    numbers = [list(line[start:stop]) for start, stop in pairwise(ends)]
+    while numbers[-1] and numbers[-1][-1].is_point:  # the pen has come to rest
+        numbers[-1].pop()
+    for number in filter(None, numbers):
+        if number[0].is_point and (number[0].unsure or any(c.is_point for c in number[1:])):
+            number.pop(0)
+    numbers = [n for n in numbers if not all(c.is_point for c in n) and not _is_word(n)]
+    return numbers if any(c.may_be_digit for number in numbers for c in number) else []
+
+
+def _are_apart(line: Sequence[Character], is_cell: bool) -> np.ndarray:
+    """For each two neighbours. A cell mostly holds one number, and a point has room round it."""
+    marks = [character.mark for character in line]
+    height = float(np.quantile([mark.height for mark in marks], 0.6, method="higher"))
+    steps = np.diff([mark.middle[0] for mark in marks]) / height
+    gaps = np.array([after.left - before.right for before, after in pairwise(marks)]) / height
+    if is_cell or not len(gaps):
+        return gaps > 0.9
+    plain = np.array([not (a.is_point or b.is_point) for a, b in pairwise(line)], bool)
+    spare = gaps - np.clip(np.quantile(gaps, 0.4), 0, 1)
+    # In boxes the gaps vary with the digits' widths, but the steps do not.
+    step = np.quantile(steps[plain], 0.4) if 2 * plain.sum() > len(plain) else 0
+    return np.where(plain, (spare > 0.35) & (steps > 1.4 * min(step, 1.6)), spare > 0.5)
+
+
+def _is_word(characters: list[Character]) -> bool:
+    chances = np.array([character.chances for character in characters])
+    letters = chances[:, CHARACTERS.index(LETTER)]
+    return len(letters) > 1 and letters.mean() > 0.6 and chances[:, IS_DIGIT].max() < 0.9
