@@ -4,10 +4,12 @@ import json
 import os
 import struct
 import sys
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import platformdirs
 import pytest
 from hypothesis import settings
 from PIL import Image
@@ -21,6 +23,12 @@ settings.load_profile("quick")
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SHARED_DATA = Path(os.environ.get("FACEREC_DATA") or CHECKOUT.parent / "shared" / "data").resolve()
+
+# The default reader takes minutes to train, so it is kept until the code that trains it changes.
+_READER = ("data/handwriting/*.py", "recognition/network.py", "recognition/reading/teaching.py")
+_code = b"".join(f.read_bytes() for p in _READER for f in sorted(CHECKOUT.glob(f"facerec/{p}")))
+_kept = platformdirs.user_cache_path("facerec-tests") / f"{zlib.crc32(_code):08x}"
+os.environ.setdefault("FACEREC_CACHE", str(_kept))
 
 
 @pytest.fixture(autouse=True)

@@ -177,12 +177,13 @@ def test_a_saved_model_keeps_its_limit_until_it_learns_more(model_file):
     assert without(model, ["2", "4", "5", "8"]).distance_limit != limit
 
 
-def test_a_point_parts_two_numbers(model):
+def test_a_point_is_read_and_a_speck_is_not(model):
     image = page(["35"], gap=20)
     x = 130 + glyph("3").width
+    ImageDraw.Draw(image).ellipse((x - 1, 117, x + 1, 119), 30)
     assert model.read(image).lines == ["35"]
     ImageDraw.Draw(image).ellipse((x - 3, 114, x + 4, 121), 30)
-    assert model.read(image).lines == ["3 5"]
+    assert model.read(image).lines == ["3.5"]
 
 
 def test_boxes_are_in_the_pixels_of_a_large_photo(model, cli, model_file, tmp_path):

@@ -93,10 +93,9 @@ def usual_height(marks: Sequence[Mark]) -> float:
 def find_marks(paper: Paper, for_reading: bool = False) -> list[Mark]:
     """A single digit is found as saved models expect. Reading also minds margins and bent rules."""
     darkness, shape = paper.darkness(), paper.pixels.shape
-    if for_reading:
-        darkness = rules.wiped(darkness, rules.bent_rules(darkness))
-    lines = rules.straight_lines(darkness)
-    marks = _on_sheet(_writing(darkness, lines, for_reading), paper)
+    bent = rules.bent_rules(darkness) if for_reading else []
+    lines = rules.straight_lines(rules.wiped(darkness, bent) if bent else darkness)
+    marks = _on_sheet(_writing(darkness, lines, bent, for_reading), paper)
     if _has_room(marks, shape[0]) or rules.is_form(lines, shape):
         return marks
     if not marks and len({rule.is_upright for rule in rules.evident_rules(lines, shape)}) == 2:
@@ -119,17 +118,19 @@ def _has_room(marks: list[Mark], height: int) -> bool:
     return min(above, below) > 0.06 * height and above + below > 0.28 * height
 
 
-def _writing(darkness: np.ndarray, lines: list[rules.Line], for_reading: bool) -> list[Mark]:
+def _writing(
+    darkness: np.ndarray, lines: list[rules.Line], bent: list[rules.Line], for_reading: bool
+) -> list[Mark]:
     printed = set(rules.evident_rules(lines, darkness.shape))
     while True:
-        ordered = [line for line in lines if line in printed]
+        ordered = bent + [line for line in lines if line in printed]
         marks = _marks(rules.wiped(darkness, ordered), for_reading)
         if not marks:
             return []
         height = usual_height(marks)
         known = ordered + rules.longer_rules(lines, height, of_many=len(marks) > 3)
         more = {*known, *rules.comb_teeth(lines, known), *rules.field_ends(lines, known, height)}
-        if more <= printed:
+        if more <= printed | set(bent):
             return _without_dashes(_without_remnants(marks, ordered), for_reading)
         printed |= more
 

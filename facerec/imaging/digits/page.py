@@ -52,7 +52,7 @@ class Page:
         page = self
         for _ in range(turns):
             width = page.pixels.shape[1]
-            marks = [Mark(np.rot90(m.ink), width - m.right, m.left) for m in page.marks]
+            marks = [Mark(np.rot90(m.ink), width - m.right, m.top) for m in page.marks]
             page = Page(np.rot90(page.pixels), marks, page.original, page.turns + 1)
         return page
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from facerec.imaging.digits.layout import Layout, upright
+from facerec.imaging.digits.layout import BODY, Layout, upright
 from facerec.imaging.digits.marks import Mark
 
 HEIGHT, DIGIT_HEIGHT, ABOVE = 28, 16, 5  # of a strip, of its digits, and of the room over them
@@ -96,9 +96,7 @@ def line_strips(layout: Layout) -> list[Strip]:
 
 def _hangs_from(mark: Mark, digit: Mark) -> bool:
     is_near = abs(complex(*mark.middle) - complex(digit.middle[0], digit.bottom)) < digit.height
-    return (
-        is_near and mark.height < 0.7 * digit.height and mark.top < digit.bottom + mark.height / 2
-    )
+    return is_near and mark.height < 0.7 * digit.height and mark.top < digit.bottom + mark.width
 
 
 def _frame(mark: Mark, line: list[Mark], places: dict[Mark, complex]) -> tuple[float, float]:
@@ -124,6 +122,12 @@ def _pasted(
 ) -> Strip:
     """The marks side by side, at twice a strip's size. Wide gaps are made narrower."""
     marks, size = sorted(marks, key=lambda mark: places[mark].real), 2 * DIGIT_HEIGHT
+    for is_low, group in groupby(marks, key=lambda mark: mark.height < BODY * frames[mark][1]):
+        tallest = max(run := list(group), key=lambda mark: mark.height)
+        is_long = len(run) > 1 and run[-1].right - run[0].left > 2 * tallest.height
+        if is_low and is_long and tallest.height > max(0.25 * frames[tallest][1], 4 * tallest.pen):
+            # Small print beside the writing is read at its own size.
+            frames = frames | dict.fromkeys(run, (places[tallest].imag, tallest.height))
     middles, heights = np.array([frames[mark] for mark in marks]).T
     centres, scales = np.array([places[mark] for mark in marks]), size / heights
     inks = []

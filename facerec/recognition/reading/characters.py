@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from facerec.imaging.digits import CHARACTERS, LETTER, OTHER
+from facerec.imaging.digits.layout import BODY
 from facerec.imaging.digits.marks import Mark, joined
 from facerec.imaging.digits.strips import Strip
 from facerec.recognition.network import Network
@@ -16,8 +17,6 @@ SURE = 0.6  # a less likely character is a question mark
 SIGNS = tuple(".,-/+")
 IS_DIGIT = np.char.isdigit(list(CHARACTERS))
 IS_OTHER = np.isin(list(CHARACTERS), [OTHER, LETTER])
-# Added to the scores of a cell. It seldom holds a word, and its point may be very faint.
-CELL_PRIOR = 0.5 * IS_POINT - 2.0 * IS_OTHER
 
 
 @dataclass(eq=False)
@@ -62,12 +61,12 @@ class Character:
 
     def weigh(self, odds: np.ndarray) -> None:
         """Bayes' rule, for further evidence on which character it is."""
-        weighed = (self.chances + 1e-3 * IS_DIGIT) * odds
+        weighed = (self.chances + 3e-4 * IS_DIGIT) * odds
         self.chances = weighed / (weighed.sum() + max(0, 1 - self.chances.sum()))
 
 
 def characters_in(strip: Strip, network: Network, is_cell: bool) -> list[Character]:
-    found = spelled(network, strip, CELL_PRIOR * is_cell)
+    found = spelled(network, strip, _prior(strip, is_cell))
     found = [(column, each) for column, each in found if each.sum() > 1 - SURE]
     columns, (starts, stops) = np.array([column for column, _ in found]), np.transpose(strip.spans)
     # How far each character lies from each mark. Of two that reach it, the narrower is nearer.
@@ -79,7 +78,7 @@ def characters_in(strip: Strip, network: Network, is_cell: bool) -> list[Charact
         if len(found) and gaps[:, at].min() < 0.3 * strip.height:  # a digit's second stroke
             if strip.marks[at].length > 0.3 * tallest:
                 own_marks[owners[gaps[:, at].argmin()]].append(strip.marks[at])
-        elif strip.marks[at].height > 0.55 * tallest:
+        elif strip.marks[at].height > BODY * tallest and not _is_wall(strip.marks[at], tallest):
             passed_over.append((starts[at], Character(strip.marks[at], IS_OTHER * [0.5])))
     characters = passed_over
     for at in np.unique(owners):
@@ -91,6 +90,34 @@ def characters_in(strip: Strip, network: Network, is_cell: bool) -> list[Charact
         for index, piece in zip(own, _cut(mark, middles, reach), strict=True):
             characters.append((columns[index], Character(piece, found[index][1], is_whole)))
     return [character for _, character in sorted(characters, key=lambda pair: pair[0])]
+
+
+def _prior(strip: Strip, is_cell: bool) -> np.ndarray:
+    """(columns, characters): log odds from what the network cannot see."""
+    prior = np.zeros((strip.ink.shape[1], len(CHARACTERS)))
+    if is_cell:  # it seldom holds a word, and its point may be very faint
+        return prior + 0.5 * IS_POINT - 2 * IS_OTHER
+    # At a page's own size it shows which marks stand free, and which are taller than the rest.
+    height = np.median([mark.height for mark in strip.marks if mark.trace > 4 * mark.pen] or 0)
+    pen = np.median([mark.pen for mark in strip.marks])
+    prior -= IS_POINT
+    for mark, (start, stop) in zip(strip.marks, strip.spans, strict=True):
+        own = prior[max(0, round(start) - 1) : round(stop) + 1]
+        if mark.length < BODY * height and mark.ink.sum() > 0.7 * pen**2:
+            own[:, IS_POINT] = -2.5 if any(_is_tail(mark, other) for other in strip.marks) else 3.7
+        elif mark.height > 1.15 * height and mark.trace < 1.5 * mark.height:
+            own[:, CHARACTERS.index("/")] = 2.5
+    return prior
+
+
+def _is_tail(mark: Mark, digit: Mark) -> bool:
+    """True for the end of a stroke that has dipped into a rule, and was cut off with it."""
+    is_beneath = digit.left <= mark.right and mark.left <= digit.right
+    return is_beneath and digit is not mark and abs(digit.bottom - mark.bottom) <= 2
+
+
+def _is_wall(mark: Mark, height: float) -> bool:
+    return mark.height > max(1.2 * height, 5 * mark.width)
 
 
 def _cut(mark: Mark, middles: np.ndarray, reach: float) -> list[Mark]:
@@ -105,6 +132,9 @@ def _cut(mark: Mark, middles: np.ndarray, reach: float) -> list[Mark]:
 
 def numbers_in(line: Sequence[Character], is_cell: bool) -> list[list[Character]]:
     """Parted at the gaps that are wide for this line. Words and stray points are left out."""
+    low = BODY * max((character.mark.height for character in line), default=0)
+    runs = (list(run) for _, run in groupby(line, key=lambda c: c.mark.height < low))
+    line = [c for run in runs if run[0].mark.height >= low or not _is_word(run, 3) for c in run]
     if not line:
         return []
     ends = [0, *np.flatnonzero(_are_apart(line, is_cell)) + 1, len(line)]
@@ -114,7 +144,7 @@ def numbers_in(line: Sequence[Character], is_cell: bool) -> list[list[Character]
     for number in filter(None, numbers):
         if number[0].is_point and (number[0].unsure or any(c.is_point for c in number[1:])):
             number.pop(0)
-    numbers = [n for n in numbers if not all(c.is_point for c in n) and not _is_word(n)]
+    numbers = [n for n in numbers if not all(c.is_point for c in n) and not _is_word(n, 2)]
     return numbers if any(c.may_be_digit for number in numbers for c in number) else []
 
 
@@ -133,7 +163,7 @@ def _are_apart(line: Sequence[Character], is_cell: bool) -> np.ndarray:
     return np.where(plain, (spare > 0.35) & (steps > 1.4 * min(step, 1.6)), spare > 0.5)
 
 
-def _is_word(characters: list[Character]) -> bool:
+def _is_word(characters: list[Character], fewest: int) -> bool:
     chances = np.array([character.chances for character in characters])
     letters = chances[:, CHARACTERS.index(LETTER)]
-    return len(letters) > 1 and letters.mean() > 0.6 and chances[:, IS_DIGIT].max() < 0.9
+    return len(letters) >= fewest and letters.mean() > 0.6 and chances[:, IS_DIGIT].max() < 0.9

@@ -68,8 +68,12 @@ def spelled(network: Network, strip: Strip, prior: np.ndarray) -> list[tuple[flo
     """Wherever there may be a character: its column, and the probability of each one.
 
     The probabilities are means over several views. What they lack of 1 is the chance of none.
+    `prior` (columns, characters) is added to the scores.
     """
-    views = [chances(network.scores(strip.levelled(*view)) + prior)[0] for view in VIEWS]
+    views = []
+    for scores in (network.scores(strip.levelled(*view)) for view in VIEWS):
+        columns = (np.arange(len(scores)) + 0.5) * len(prior) / len(scores)
+        views.append(chances(scores + prior[columns.astype(int)])[0])
     count = len(views[0])
     mean = np.mean([_resampled(view, count) for view in views], axis=0)
     # A point may stand as near to a digit as two views of one digit do.

@@ -25,7 +25,7 @@ from facerec.recognition.reading.spelling import chances, chances_given, correct
 DIGITS, TRACED = (
     20_000,
     12_000,
-)  # of `handwriting` for the default model, and of MNIST for its lines
+)  # digits for the default model, and for the made-up lines
 STEPS, LINES, RATE = 3000, 3, 0.015  # LINES in each step
 # For a user's pictures: the characters in a step, the rounds through them all, and the limits.
 OWN_CHARACTERS, ROUNDS, FEWEST_STEPS, MOST_STEPS, OWN_RATE = 50, 12, 40, 2000, 0.006
