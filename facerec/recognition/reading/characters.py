@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from statistics import median
 
 import numpy as np
 
@@ -66,30 +67,33 @@ class Character:
 
 
 def characters_in(strip: Strip, network: Network, is_cell: bool) -> list[Character]:
-    found = spelled(network, strip, _prior(strip, is_cell))
-    found = [(column, each) for column, each in found if each.sum() > 1 - SURE]
+    """From the left. A mark of a page that the network passes over becomes a question mark."""
+    prior = _prior(strip, is_cell)
+    found = [pair for pair in spelled(network, strip, prior) if pair[1].sum() > 1 - SURE]
     columns, (starts, stops) = np.array([column for column, _ in found]), np.transpose(strip.spans)
     # How far each character lies from each mark. Of two that reach it, the narrower is nearer.
     gaps = np.maximum(starts - columns[:, None], columns[:, None] - stops).clip(min=0)
-    misfits = gaps + 0.2 * np.abs(columns[:, None] - (starts + stops) / 2)
-    owners, tallest = misfits.argmin(axis=1), np.median([mark.height for mark in strip.marks])
-    own_marks, passed_over = [[mark] for mark in strip.marks], []
-    for at in set(range(len(strip.marks))) - set(owners) if not is_cell else ():
-        if len(found) and gaps[:, at].min() < 0.3 * strip.height:  # a digit's second stroke
-            if strip.marks[at].length > 0.3 * tallest:
-                own_marks[owners[gaps[:, at].argmin()]].append(strip.marks[at])
-        elif strip.marks[at].height > BODY * tallest and not _is_wall(strip.marks[at], tallest):
-            passed_over.append((starts[at], Character(strip.marks[at], IS_OTHER * [0.5])))
-    characters = passed_over
+    owners = (gaps + 0.2 * np.abs(columns[:, None] - (starts + stops) / 2)).argmin(axis=1)
+    own_marks, placed, height = [[mark] for mark in strip.marks], [], _height_of(strip.marks)
+    is_point = np.array([each @ IS_POINT > each @ ~IS_POINT for _, each in found], bool)
+    for at, mark in enumerate(strip.marks):
+        if is_cell or at in owners:
+            continue
+        is_near = gaps[:, at] < 0.3 * strip.height
+        if _may_be_point(mark, strip.marks) and not any(is_near & is_point):
+            placed.append((starts[at], Character(mark, 0.25 * IS_POINT)))
+        elif is_near.any() and mark.length > 0.3 * height:  # a digit's second stroke
+            own_marks[owners[gaps[:, at].argmin()]].append(mark)
+        elif mark.height > BODY * height and mark.height < max(1.2 * height, 5 * mark.width):
+            placed.append((starts[at], Character(mark, 0.5 * IS_OTHER)))  # and no box's side
     for at in np.unique(owners):
         own, mark = np.flatnonzero(owners == at), joined(own_marks[at])
         scale = strip.marks[at].width / (stops[at] - starts[at])
         middles = strip.marks[at].left - mark.left + (columns[own] - starts[at]) * scale
-        is_whole = len(own) == 1 and not is_cell
-        reach = 0.55 * strip.height if is_cell else mark.width
-        for index, piece in zip(own, _cut(mark, middles, reach), strict=True):
-            characters.append((columns[index], Character(piece, found[index][1], is_whole)))
-    return [character for _, character in sorted(characters, key=lambda pair: pair[0])]
+        pieces = _cut(mark, middles, 0.55 * strip.height if is_cell else mark.width)
+        for index, piece in zip(own, pieces, strict=True):
+            placed.append((columns[index], Character(piece, found[index][1], len(own) == 1)))
+    return [character for _, character in sorted(placed, key=lambda pair: pair[0])]
 
 
 def _prior(strip: Strip, is_cell: bool) -> np.ndarray:
@@ -98,26 +102,31 @@ def _prior(strip: Strip, is_cell: bool) -> np.ndarray:
     if is_cell:  # it seldom holds a word, and its point may be very faint
         return prior + 0.5 * IS_POINT - 2 * IS_OTHER
     # At a page's own size it shows which marks stand free, and which are taller than the rest.
-    height = np.median([mark.height for mark in strip.marks if mark.trace > 4 * mark.pen] or 0)
-    pen = np.median([mark.pen for mark in strip.marks])
     prior -= IS_POINT
+    height = _height_of(strip.marks)
     for mark, (start, stop) in zip(strip.marks, strip.spans, strict=True):
         own = prior[max(0, round(start) - 1) : round(stop) + 1]
-        if mark.length < BODY * height and mark.ink.sum() > 0.7 * pen**2:
-            own[:, IS_POINT] = -2.5 if any(_is_tail(mark, other) for other in strip.marks) else 3.7
+        if mark.length < BODY * height:
+            own[:, IS_POINT] = 3.7 if _may_be_point(mark, strip.marks) else -2
         elif mark.height > 1.15 * height and mark.trace < 1.5 * mark.height:
             own[:, CHARACTERS.index("/")] = 2.5
     return prior
 
 
-def _is_tail(mark: Mark, digit: Mark) -> bool:
-    """True for the end of a stroke that has dipped into a rule, and was cut off with it."""
+def _height_of(marks: Sequence[Mark]) -> float:
+    return median([mark.height for mark in marks if mark.trace > 4 * mark.pen] or [0])
+
+
+def _may_be_point(mark: Mark, line: Sequence[Mark]) -> bool:
+    """True for a small mark at the foot of the digits, which is as heavy as a dot of their pen."""
+    digits = [other for other in line if BODY * other.height > mark.length]
+    digit = min(digits, key=lambda other: abs(other.middle[0] - mark.middle[0]), default=None)
+    if not digit or mark.width > 0.3 * digit.height or mark.ink.sum() < 0.7 * digit.pen**2:
+        return False
+    # A stroke that dips into a rule loses its end, when the rule is wiped out.
     is_beneath = digit.left <= mark.right and mark.left <= digit.right
-    return is_beneath and digit is not mark and abs(digit.bottom - mark.bottom) <= 2
-
-
-def _is_wall(mark: Mark, height: float) -> bool:
-    return mark.height > max(1.2 * height, 5 * mark.width)
+    is_tail = is_beneath and abs(digit.bottom - mark.bottom) <= 2
+    return not is_tail and 0.6 < (mark.middle[1] - digit.top) / digit.height < 1.25
 
 
 def _cut(mark: Mark, middles: np.ndarray, reach: float) -> list[Mark]:

@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
-from scipy.ndimage import label
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
+from scipy.ndimage import gaussian_filter, label
 
 from facerec import Dataset, FacerecError, Recognizer, load_dataset, load_model
 from facerec.data.handwriting.drawing import drawn_digits, printed, written
@@ -71,6 +71,11 @@ def ruled(draw):
         draw.line((0, y, 760, y), 130, 2)
 
 
+def bent(draw):
+    for y in range(18, 340, 100):
+        draw.line([(x, y + 14 * np.sin(x / 130)) for x in range(760)], 90, 2)
+
+
 def squared(draw):
     ruled(draw)
     for x in range(0, 760, 50):
@@ -121,6 +126,7 @@ def on_desk(image):
 PAGES = {
     "plain": page,
     "ruled": lambda: page(printing=ruled),
+    "bent rules": lambda: page(printing=bent),
     "squared": lambda: page(printing=squared),
     "boxes": lambda: page(printing=boxes, pitch=70),
     "comb": lambda: page(printing=comb, pitch=70),
@@ -186,6 +192,128 @@ def test_a_point_is_read_and_a_speck_is_not(model):
     assert model.read(image).lines == ["3.5"]
 
 
+@pytest.mark.parametrize("text", ["13.4", "12,5", "-3.5", "24/06", "34+65", "416191"])
+def test_signs_and_print_come_out_as_written(model, text):
+    image = Image.new("L", (330, 110), 240)
+    ImageDraw.Draw(image).text((40, 20), text, 20, ImageFont.load_default(60))
+    assert model.read(image).lines == [text]
+    cell = image.crop((20, 10, 280, 105)).reduce(3).filter(ImageFilter.GaussianBlur(0.6))
+    assert model.read(cell).lines == [text]
+
+
+@pytest.mark.parametrize("mark", "×÷=Kn")
+def test_another_mark_among_digits_is_a_question_mark(model, mark):
+    image = page(["76", "52"])
+    image.paste(page(["52"]).crop((110, 50, 260, 130)), (275, 50))
+    image.paste(30, (220, 96 - glyph(mark).height // 2), glyph(mark))
+    reading = model.read(image)
+    assert [(n.text, n.line, n.unsure) for n in reading.numbers] == [
+        ("76?52", 0, True),
+        ("52", 1, False),
+    ]
+
+
+def test_every_point_of_a_long_row_is_read(model):
+    image, row = Image.new("L", (2000, 200), 240), ["2.5", "7.3", "4.8"] * 4
+    ImageDraw.Draw(image).text((40, 60), "    ".join(row), 20, ImageFont.load_default(60))
+    assert model.read(image).lines == [" ".join(row)]
+
+
+def test_a_digit_of_half_the_height_is_read(model):
+    image = page(["3 7"])
+    small = glyph("0").reduce(2)
+    image.paste(30, (140 + glyph("3").width, 120 - small.height), small)
+    assert model.read(image).lines == ["307"]
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_turned_page_is_read_and_its_boxes_stay_in_place(model, degrees):
+    image = page(printing=ruled).rotate(-degrees, expand=True)
+    reading = model.read(image)
+    assert (reading.lines, reading.turned) == (LINES, degrees)
+    first = image.crop(reading.numbers[0].box).rotate(degrees, expand=True)
+    assert model.read(ImageOps.expand(first, 40, 240)).lines == ["3572"]
+
+
+@pytest.mark.parametrize("corner", [(8, 900), (900, 8), (1490, 900), (900, 2290)])
+def test_numbers_in_the_margins_are_read(model, corner):
+    image = Image.new("L", (1654, 2339), 255)
+    ImageDraw.Draw(image).text(corner, "7305", 0, ImageFont.load_default(44), "lt")
+    ImageDraw.Draw(image).text((700, 1200), "982", 0, ImageFont.load_default(44))
+    assert sorted(number.text for number in model.read(image).numbers) == ["7305", "982"]
+
+
+def test_a_texture_gives_no_sure_number(model):
+    grain = gaussian_filter(np.random.default_rng(0).normal(size=(500, 500)), 4)
+    image = Image.fromarray((140 + 45 * grain / grain.std()).clip(0, 255).astype(np.uint8))
+    assert all(digit.unsure for digit in model.read(image).digits)
+
+
+def test_an_empty_cell_has_no_number(model):
+    cell = Image.new("L", (60, 34), 200)
+    ImageDraw.Draw(cell).rectangle((1, 1, 58, 32), None, 110)
+    assert model.read(shadowed(cell).filter(ImageFilter.GaussianBlur(0.7))).lines == []
+
+
+def test_a_model_with_labels_of_its_own_names_the_marks():
+    images, labels = drawn_digits(400, np.random.default_rng(0))
+    named = Recognizer("pcanet", n_components=60).fit(
+        Dataset.from_arrays(images, ["abcdefghij"[int(label)] for label in labels])
+    )
+    assert named.read(page(["357"])).lines == ["dfh"]
+
+
+def test_a_large_photo_of_small_digits_shows_several(model, tmp_path):
+    image = Image.new("L", (2480, 3500), 250)
+    for row in range(10):
+        place, font = (300, 400 + 75 * row), ImageFont.load_default(60)
+        ImageDraw.Draw(image).text(place, " ".join(10 * str(row)), 120, font)
+    image.save(tmp_path / "sheet.jpg")
+    shadowed(page(printing=squared)).save(tmp_path / "squared.jpg")
+    found = model.match([tmp_path / "sheet.jpg", tmp_path / "squared.jpg"])
+    assert [match.reason for match in found] == ["several-digits"] * 2
+
+
+def test_the_command_needs_no_model(cli, model_file, tmp_path):
+    page().save(photo := tmp_path / "page.png")
+    assert cli("read", photo).out.splitlines() == LINES
+    assert len(cli("read", photo, photo, "--json").json) == 2
+    assert "name the images" in cli("read", model_file).err
+    assert "no such model file" in cli("read", tmp_path / "typo.model", photo).err
+
+
+def cells(folder, texts):
+    """This writer's 4 looks like an H."""
+    for at, text in enumerate(texts):
+        cell = page([text.replace("4", "H")]).crop((100, 45, 320, 145)).resize((70, 32))
+        cell.save(folder / f"{at}.png")
+    return [f"{at}.png;{text}\n" for at, text in enumerate(texts)]
+
+
+def test_a_hand_is_learnt_from_a_list_and_scored_on_another(cli, model_file, tmp_path):
+    (mine := tmp_path / "mine.model").write_bytes(model_file.read_bytes())
+    rows = cells(tmp_path, ["342", "475", "904", "647", "148", "523", "745", "246", "380", "57"])
+    (taught := tmp_path / "taught.csv").write_text("".join(rows[:6]) + "5.png;80,96\n")
+    (scored := tmp_path / "scored.csv").write_text("".join(rows[6:9]) + "9.png;59\n")
+    before = cli("evaluate", mine, scored, "--texts", "--json").json
+    assert (before["n"], before["accuracy"]) == (4, 0.25)
+    learnt = cli("enroll", mine, taught, "--texts", "--json").json
+    assert (learnt["paired"], learnt["unpaired"]) == (6, 1)
+    assert cli("forget", mine, "8").status == 0  # which fits the rest of the model anew
+    after = cli("evaluate", mine, scored, "--texts", "--json", "--report", tmp_path / "report").json
+    assert after == {"n": 4, "accuracy": 0.75, "wrong_and_sure": 0.25}
+    assert "59 is read as 57" in (tmp_path / "report" / "index.html").read_text("utf-8")
+
+
+def test_a_list_whose_texts_do_not_fit_changes_nothing(cli, model_file, tmp_path):
+    (mine := tmp_path / "mine.model").write_bytes(model_file.read_bytes())
+    cells(tmp_path, ["372", "905"])
+    (tmp_path / "list.csv").write_text("0.png;905\n1.png;372\n")
+    refusal = cli("enroll", mine, tmp_path / "list.csv", "--texts")
+    assert (refusal.status, "cannot be paired" in refusal.err) == (1, True)
+    assert mine.read_bytes() == model_file.read_bytes()
+
+
 def test_boxes_are_in_the_pixels_of_a_large_photo(model, cli, model_file, tmp_path):
     page(["7"]).resize((760 * 9, 340 * 9)).save(tmp_path / "large.jpg")
     (digit,) = cli("read", model_file, tmp_path / "large.jpg", "--json").json[0]["digits"]
@@ -212,7 +340,11 @@ def test_the_command_prints_draws_and_reports(cli, model_file, tmp_path):
     assert [digit["line"] for digit in good["digits"]] == [0, 0, 0, 1, 1]
     red, _, blue = np.moveaxis(np.asarray(Image.open(tmp_path / "drawn" / "a.jpg"), int), 2, 0)
     assert np.nonzero(red - blue > 60)[1].min() == pytest.approx(good["digits"][2]["box"][0], abs=4)
-    assert "is unsure of 1" in (tmp_path / "report" / "index.html").read_text("utf-8")
+    assert list(good["numbers"][0]) == ["text", "line", "box", "unsure"]
+    report = (tmp_path / "report" / "index.html").read_text("utf-8")
+    assert all(part in report for part in ("is unsure of 1", "? in line 0 of a.png", "b.png"))
+    (table,) = (tmp_path / "report").rglob("*numbers.csv")
+    assert [row.split(",")[2] for row in table.read_text().splitlines()[1:]] == ["35", "?", "90"]
 
 
 def test_a_program_reads_a_large_photo_as_the_command_does(cli, model, model_file, tmp_path):
