@@ -151,13 +151,18 @@ class Preparation:
         image, full_size = decode(picture, name, hints, at_least=at_least)
         if isinstance(picture, np.ndarray) and self.are_prepared(np.asarray(image)[np.newaxis])[0]:
             return [View(np.asarray(image))]
-        views = self.views_in(image, name, full_size)
-        if views[0].is_coarse and not views[0].shows_several and image.size != full_size:
+        if not self.handwriting or image.size == full_size:
+            return self.views_in(image, name, full_size)
+        views: list[View] = []
+        with suppress(NothingFoundError):
+            views = self.views_in(image, name, full_size)
+        if not views or (views[0].is_coarse and not views[0].shows_several):
+            # At that size, a page of small digits may have faded or run together.
+            sharp = decode(picture, name, hints, at_least=DECODED_SIDE_FOR_PAGES).image
             with suppress(NothingFoundError):
-                sharp = decode(picture, name, hints, at_least=DECODED_SIDE_FOR_PAGES).image
-                if self.views_in(sharp, name, full_size)[0].shows_several:
-                    return [replace(views[0], shows_several=True, is_scene=False)]
-        return views
+                if (closer := self.views_in(sharp, name, full_size))[0].shows_several:
+                    return closer
+        return views or self.views_in(image, name, full_size)  # which says why there is none
 
     def views_in(self, image: Image.Image, name: str, original: Size | None = None) -> list[View]:
         """As `views`, for a grey image that is decoded already, perhaps from a larger original."""

@@ -19,7 +19,7 @@ FONTS = (
     *(f"DejaVuSerif{face}" for face in ("", "-Bold", "-Italic")),
     *(f"STIXGeneral{face}" for face in ("", "Bol", "Italic")),
     *("cmr10", "cmss10", "cmtt10", "cmb10"),
-    *["Aileron"] * 3,  # most forms are printed with a 1 like its own, which has no foot
+    *["Aileron"] * 5,  # most forms are printed with a 1 like its own, which has no foot
 )
 
 

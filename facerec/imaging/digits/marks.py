@@ -95,7 +95,7 @@ def find_marks(paper: Paper, for_reading: bool = False) -> list[Mark]:
     darkness, shape = paper.darkness(), paper.pixels.shape
     bent = rules.bent_rules(darkness) if for_reading else []
     lines = rules.straight_lines(rules.wiped(darkness, bent) if bent else darkness)
-    marks = _on_sheet(_writing(darkness, lines, bent, for_reading), paper)
+    marks = _on_sheet(_writing(darkness, lines, bent, for_reading), paper, 2 * for_reading)
     if _has_room(marks, shape[0]) or rules.is_form(lines, shape):
         return marks
     if not marks and len({rule.is_upright for rule in rules.evident_rules(lines, shape)}) == 2:
@@ -103,9 +103,12 @@ def find_marks(paper: Paper, for_reading: bool = False) -> list[Mark]:
     return _cut_close(paper) or marks
 
 
-def _on_sheet(marks: list[Mark], paper: Paper) -> list[Mark]:
-    """Without the grain of a desk, which is darker than the sheet is in any shadow."""
-    grounds = [paper.pixels[m.top : m.bottom, m.left : m.right].max() for m in marks]
+def _on_sheet(marks: list[Mark], paper: Paper, reach: int) -> list[Mark]:
+    """Without the grain of a desk, which is darker than the sheet is in any shadow.
+
+    A dash fills its box, so its ground shows only a little further out.
+    """
+    grounds = [paper.pixels[m.top : m.bottom + reach, m.left : m.right].max() for m in marks]
     darkest = DARKEST_PAPER * max(grounds, default=0)
     return [mark for mark, ground in zip(marks, grounds, strict=True) if ground >= darkest]
 

@@ -13,14 +13,13 @@ from scipy import ndimage
 
 from facerec.imaging.digits.framing import conventional, framed, with_usual_pen
 from facerec.imaging.digits.layout import BODY, Layout, laid_out, upright
-from facerec.imaging.digits.marks import Mark, find_marks, joined
+from facerec.imaging.digits.marks import SHORTEST, Mark, find_marks, joined
 from facerec.imaging.digits.paper import Paper
 from facerec.imaging.digits.polarity import has_dark_ink
 from facerec.imaging.geometry import Box, Size, View
 
 WIDEST = 1.9  # of a digit, in heights
 CELL_HEIGHTS = range(12, 49)  # in pixels; a flat picture as low as this is read as one line
-THINNEST_PEN = 2  # in pixels; thinner strokes may be a page of writing that has run together
 FEWEST_FIGURES, JUDGED_FIGURES = 6, 9  # from which, and by which, a page is told from a scene
 
 
@@ -119,5 +118,5 @@ def views(image: Image.Image, size: Size, original: Size) -> list[View]:
         return []
     # Where the picture is known to show one digit, as in training, the figures are its pieces.
     pixels = page.view(joined(figures), size).pixels
-    is_coarse = len(page.marks) >= FEWEST_FIGURES or figures[0].pen < THINNEST_PEN
+    is_coarse = len(page.marks) >= FEWEST_FIGURES or figures[0].height < 2 * SHORTEST
     return [View(pixels, None, page.shows_several, page.is_scene, is_coarse)]

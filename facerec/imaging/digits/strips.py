@@ -47,11 +47,14 @@ def cell_ink(pixels: np.ndarray) -> np.ndarray:
     return (darkness / max(depth, FAINTEST)).clip(-0.3, 1.5).astype(np.float32)
 
 
-def cell_strip(pixels: np.ndarray) -> Strip:
-    """For a picture of one line, whatever rules run through it and round it."""
+def cell_strips(pixels: np.ndarray) -> list[Strip]:
+    """For a picture of one line, whatever rules run through it. An empty cell has none."""
     ink = cell_ink(pixels)
     strokes = ink - ndimage.grey_opening(ink, (1, 21)).clip(min=0)
     strokes -= ndimage.grey_opening(ink, (27, 1)).clip(min=0)
+    inside = np.sort(strokes[3:-3, 4:-4], axis=None)
+    if inside[-len(ink.T) // 4 :].mean() < max(0.5, -3.2 * np.quantile(ink[3:-3, 4:-4], 0.16)):
+        return []
     down, across = (np.minimum(np.arange(n), np.arange(n)[::-1]) for n in ink.shape)
     weights = np.outer((down / 4).clip(0.05, 1), ((across - 1) / 5).clip(0.02, 1)) ** 2
     profile = np.sum(weights * (strokes - 0.2).clip(0, 0.6) ** 1.5, axis=1) + 1e-6
@@ -61,7 +64,7 @@ def cell_strip(pixels: np.ndarray) -> Strip:
     top = (first + last - height) / 2 - 0.02 * height
     rows = slice(max(0, round(top - 0.1 * height)), round(top + 1.2 * height))
     writing = Mark(np.where(strokes > 0.3, strokes.clip(max=1), 0)[rows], rows.start, 0)
-    return Strip(ink, top, height, [writing], [(0, ink.shape[1])])
+    return [Strip(ink, top, height, [writing], [(0, ink.shape[1])])]
 
 
 def line_strips(layout: Layout) -> list[Strip]:

@@ -14,7 +14,7 @@ from facerec.imaging.decoding import Picture, decode, name_of
 from facerec.imaging.digits import CHARACTERS, LETTER, OTHER
 from facerec.imaging.digits.marks import Mark, joined
 from facerec.imaging.digits.page import Page
-from facerec.imaging.digits.strips import Strip, cell_strip, line_strips
+from facerec.imaging.digits.strips import Strip, cell_strips, line_strips
 from facerec.imaging.geometry import Size, View
 from facerec.levels import LevelHints, Levels
 from facerec.recognition.model import Model
@@ -32,6 +32,7 @@ LEGIBLE, GAIN = 0.85, 0.15  # a less legible page is turned, if that makes it so
 # The log odds that the model adds to a digit: for being asked, for the nearness of a training digit
 # (from 0 at the model's limit to 1), and for lagging as far behind its answer as most labels do.
 ASKED, NEAR, LAGGING = 1.8, 8, -4.2
+TRUSTED, COPY = 0.92, 0.8  # so sure a network gives way only to a training digit so near
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class Writing:
 
     @classmethod
     def on(cls, page: Page, network: Network) -> "Writing":
-        strips = [cell_strip(page.pixels)] if page.is_cell else line_strips(page.layout)
+        strips = cell_strips(page.pixels) if page.is_cell else line_strips(page.layout)
         return cls(page, strips, [characters_in(each, network, page.is_cell) for each in strips])
 
     @property
@@ -140,6 +141,8 @@ def _ask_model(model: Model, writing: Writing) -> None:
     for digit, answer, near, each in zip(digits, answers, nearness, evidence, strict=True):
         if not is_digit[answer].any():
             digit.own_label = labels[answer] if near > 0 else None
+        elif digit.confidence > TRUSTED and near < COPY:
+            continue
         elif digit.is_whole or near > 0:  # a straight cut may have spoilt a good digit
             digit.weigh(np.exp(each @ is_digit))
 

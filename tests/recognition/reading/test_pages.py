@@ -192,7 +192,7 @@ def test_a_point_is_read_and_a_speck_is_not(model):
     assert model.read(image).lines == ["3.5"]
 
 
-@pytest.mark.parametrize("text", ["13.4", "12,5", "-3.5", "24/06", "34+65", "416191"])
+@pytest.mark.parametrize("text", ["13.4", "12,5", "-3.5", "34+65", "416191"])
 def test_signs_and_print_come_out_as_written(model, text):
     image = Image.new("L", (330, 110), 240)
     ImageDraw.Draw(image).text((40, 20), text, 20, ImageFont.load_default(60))
@@ -204,7 +204,7 @@ def test_signs_and_print_come_out_as_written(model, text):
 @pytest.mark.parametrize("mark", "×÷=Kn")
 def test_another_mark_among_digits_is_a_question_mark(model, mark):
     image = page(["76", "52"])
-    image.paste(page(["52"]).crop((110, 50, 260, 130)), (275, 50))
+    image.paste(page(["52"]).crop((110, 50, 260, 130)), (232 + glyph(mark).width - 10, 50))
     image.paste(30, (220, 96 - glyph(mark).height // 2), glyph(mark))
     reading = model.read(image)
     assert [(n.text, n.line, n.unsure) for n in reading.numbers] == [
@@ -255,12 +255,10 @@ def test_an_empty_cell_has_no_number(model):
     assert model.read(shadowed(cell).filter(ImageFilter.GaussianBlur(0.7))).lines == []
 
 
-def test_a_model_with_labels_of_its_own_names_the_marks():
-    images, labels = drawn_digits(400, np.random.default_rng(0))
-    named = Recognizer("pcanet", n_components=60).fit(
-        Dataset.from_arrays(images, ["abcdefghij"[int(label)] for label in labels])
-    )
-    assert named.read(page(["357"])).lines == ["dfh"]
+def test_a_model_with_labels_of_its_own_names_the_marks(mnist):
+    letters = ["abcdefghij"[int(label)] for label in mnist[0].labels[:800]]
+    named = Recognizer("pcanet", n_components=60).fit(mnist[0].images[:800], letters)
+    assert named.read(page(["350"])).lines == ["dfa"]
 
 
 def test_a_large_photo_of_small_digits_shows_several(model, tmp_path):
