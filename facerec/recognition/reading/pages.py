@@ -87,7 +87,7 @@ class Writing:
     def _intrudes(self, number: list[Character]) -> bool:
         whole, (height, width) = joined([c.mark for c in number]), self.page.pixels.shape
         margin = min(whole.top, whole.left, height - whole.bottom, width - whole.right)
-        return margin <= 1 and np.mean([character.unsure for character in number]) >= 0.5
+        return margin <= 1 and 2 * sum(character.unsure for character in number) >= len(number)
 
 
 def read_page(
