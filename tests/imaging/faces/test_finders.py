@@ -1,6 +1,7 @@
 import io
 import math
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -183,3 +184,13 @@ def test_without_a_cascade_the_error_says_what_to_install(stand_in, message):
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert message in error.splitlines()[-1]
     assert error.endswith('pip install "opencv-contrib-python-headless!=5.0.*"\n')
+
+
+def test_the_cascade_is_found_where_conda_keeps_it(face, tmp_path, monkeypatch):
+    cv2 = pytest.importorskip("cv2")
+    (tmp_path / "share/opencv4").mkdir(parents=True)
+    shutil.copytree(cv2.data.haarcascades, tmp_path / "share/opencv4/haarcascades")
+    monkeypatch.setattr(cv2, "__file__", str(tmp_path / "lib/cv2.so"))
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    with ThreadPoolExecutor(1) as pool:  # a new thread loads the cascade anew
+        assert len(pool.submit(haar_cascade.find_faces, face).result()) == 1
