@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -47,6 +48,9 @@ class PageLayout(ConstrainedLayoutEngine):
 
     def _pull_in(self, fig: Figure) -> bool:
         """Widen the margins by what sticks out, as the labels of 3-D or square axes can."""
+        for ax in fig.axes:
+            if ax.name == "3d":  # matplotlib 3.10 places their labels only while it draws them
+                ax.draw(RendererAgg(1, 1, fig.dpi))
         drawn, size = fig.get_tightbbox(), fig.get_size_inches()
         before, beyond = -np.minimum(0, drawn.min), np.maximum(0, drawn.max - size)
         if not (before.any() or beyond.any()):

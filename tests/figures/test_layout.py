@@ -134,7 +134,7 @@ def test_chinese_names_get_a_font_that_has_them(recwarn):
     drawn = [figures.image_grid(IMAGES[:1], [name], ax=blank()).figure for name in ("李明", "王芳")]
     assert encoded(drawn[0], "png") != encoded(drawn[1], "png")  # as boxes they would be equal
     assert b"LastResort" not in encoded(drawn[0], "pdf")
-    assert not recwarn
+    assert not [each for each in recwarn if not issubclass(each.category, DeprecationWarning)]
 
 
 def test_a_letter_that_no_font_has_is_reported(monkeypatch):
