@@ -129,6 +129,8 @@ def layout_faults():
                 # An annotation's own extent would include its arrow.
                 box = Text.get_window_extent(text, renderer)
                 boxes[text, text.get_text()] = box.padded(-0.5), text.get_fontsize()
+            else:  # the layout may have drawn it before
+                boxes.pop((text, text.get_text()), None)
 
         with pytest.MonkeyPatch.context() as patch, using(figure.style):
             patch.setattr(Text, "draw", record)

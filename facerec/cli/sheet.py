@@ -41,6 +41,7 @@ def sheet(
     ] = 0.5,
     preparing: options.Preparing,
     selecting: options.Selecting,
+    repeats: options.Repeats = 1,
     reports: Annotated[Path, options.folder_option("Where the report goes.")] = Path("reports"),
     models: Annotated[Path, options.folder_option("Where the models go.")] = Path("models"),
     printing: options.Printing,
@@ -55,7 +56,6 @@ def sheet(
             "PNG unless --width is given.",
         ),
     ] = False,
-    seed: options.Seed = 0,
     lang: options.Language = "en",
     list_only: Annotated[bool, Option("--list", help="List the exercises and stop.")] = False,
     json: options.Json = False,
@@ -87,7 +87,7 @@ def sheet(
             "n_components": components,
             "sigma": sigma,
             "quick": quick,
-            "seed": seed,
+            "repeats": repeats if repeats > 1 else None,
             "lang": lang,
         }
     )

@@ -10,6 +10,7 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 from mpl_toolkits.mplot3d import Axes3D
 
 from facerec.figures.layout import PageLayout
@@ -53,7 +54,8 @@ class LabelledAxes3D(Axes3D):
     """3-D axes for whose labels the layout leaves room, which matplotlib's own do not ask for."""
 
     def get_tightbbox(self, renderer: Any = None, **options: Any) -> Any:
-        return super().get_tightbbox(renderer, **options | {"for_layout_only": False})
+        labels = [axis.get_tightbbox(renderer) for axis in (self.xaxis, self.yaxis, self.zaxis)]
+        return Bbox.union([super().get_tightbbox(renderer, **options), *labels])
 
 
 def encoded(figure: Figure, format: str) -> bytes:

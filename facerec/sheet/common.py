@@ -18,7 +18,7 @@ from facerec.report.result import Result
 from facerec.report.sections import add_eigenimages
 from facerec.sheet.context import Context, SplitData
 from facerec.subspace.pca.estimator import PCA, fit_up_to
-from facerec.translation import tr, translatable
+from facerec.translation import local_number, tr, translatable
 
 SLIDER_STEPS = 28
 
@@ -128,8 +128,10 @@ def add_divisions(
     result: Result, context: Context, dataset: Dataset, counts: Sequence[int]
 ) -> None:
     """The nearest neighbour's accuracy at each ℓ, for every division by the course's rule."""
+    masks = context.test_masks(dataset)
+    counts = capped(counts, min((int(np.sum(~mask)) - 1 for mask in masks), default=1))
     accuracy: dict[str, list[float]] = {f"ℓ={count}": [] for count in counts}
-    for data in context.divisions(dataset):
+    for data in context.divisions(dataset, masks):
         pca = fit_up_to(data.train.matrix, max(counts))
         gallery, queries = pca.transform(data.train.matrix), pca.transform(data.test.matrix)
         for count, each in zip(counts, accuracy.values(), strict=True):
@@ -157,7 +159,11 @@ def add_spread(result: Result, context: Context, accuracy: Mapping[str, Sequence
     result.add_rows("split", caption, formats, rows)
     result.numbers["split"] = {"rule": rule, "divisions": count}
     result.numbers["split"] |= {name: {"mean": mean, "spread": sd} for name, mean, sd in rows}
-    listed = "; ".join(tr("{row[0]}: {row[1]:.1%} ± {row[2]:.1%}", row=row) for row in rows)
+    listed = "; ".join(
+        tr("{name}: {level:.1%}", name=name, level=mean)
+        + (count > 1) * f" ± {local_number(sd, '.1%')}"
+        for name, mean, sd in rows
+    )
     result.headline = tr("With {rule}, the accuracy is: {listed}.", rule=rule, listed=listed)
 
 

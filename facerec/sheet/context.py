@@ -238,8 +238,8 @@ class Context:
             return []
         return list(rule.test_masks(dataset.labels, repeats, self.settings.seed))
 
-    def divisions(self, dataset: Dataset) -> Iterator[SplitData]:
-        for is_test in track(self.test_masks(dataset), "Divisions"):
+    def divisions(self, dataset: Dataset, test_masks: list[np.ndarray]) -> Iterator[SplitData]:
+        for is_test in track(test_masks, "Divisions"):
             yield self._sampled(dataset.name, dataset.subset(~is_test), dataset.subset(is_test))
 
     def _pictured(self, dataset: Dataset, rule: str | None) -> SplitData:

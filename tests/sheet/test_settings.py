@@ -133,6 +133,14 @@ def test_the_classroom_sees_the_whole_of_a_wide_crop(tmp_path):
     assert sheet.run("eigenfaces", faces=faces, quick=True).numbers["classroom"]["accuracy"] == 1
 
 
+def test_the_command_reports_the_mean_and_spread_of_a_split(cli, few_faces, tmp_path):
+    flags = ("--faces", few_faces, "--size", "12x14", "--split", "folds:2", "--repeats", 2)
+    places = ("--quick", "--reports", tmp_path / "r", "--models", tmp_path / "m")
+    done = cli("sheet", "eigenfaces", *flags, "--seed", 3, "--json", *places).json
+    assert done["seed"] == 3 and "±" in done["results"]["eigenfaces"]["headline"]
+    assert done["results"]["eigenfaces"]["numbers"]["split"]["divisions"] == 4
+
+
 def test_a_long_name_keeps_its_arrow(tmp_path, orl):
     faces = folder_of(tmp_path, orl[0].images[:10], ["a" * 100] * 5 + ["b" * 30] * 5)
     ax = sheet.run("eigenfaces", faces=faces, quick=True).figures["neighbours"].axes[0]

@@ -56,11 +56,11 @@ def _tested(model: Model, data: SplitData) -> Evaluation:
 
 
 def _over_divisions(result: Result, context: Context, count: int | None) -> None:
-    if len(context.test_masks(context.all_faces)) > MOST_DIVISIONS:
+    if len(masks := context.test_masks(context.all_faces)) > MOST_DIVISIONS:
         warn(tr("beyond-eigenfaces uses a split of at most {most} divisions", most=MOST_DIVISIONS))
         return
     accuracy: dict[str, list[float]] = {}
-    for data in context.divisions(context.all_faces):
+    for data in context.divisions(context.all_faces, masks):
         for model in _trained(data, count and min(count, data.rank)).values():
             accuracy.setdefault(method_title(model.choice), []).append(
                 _tested(model, data).accuracy
