@@ -109,7 +109,11 @@ def styled(
     if inches != rcParams["figure.figsize"][0]:
         settings["figure.figsize"] = (inches, min(0.7 * inches, MAX_HEIGHT))
     if font_size is not None:
-        settings["font.size"] = checked_font_size(font_size)
+        if not SMALLEST_FONT <= font_size <= LARGEST_FONT:
+            raise FacerecError(
+                f"the font size is {font_size:g}; give {SMALLEST_FONT} to {LARGEST_FONT} points"
+            )
+        settings["font.size"] = font_size
         settings |= dict.fromkeys(TEXT_SIZES, "medium")
         if inches * POINTS_PER_INCH < LEAST_LETTERS * font_size:
             raise FacerecError(
@@ -169,14 +173,6 @@ def width_in_inches(width: str | float) -> float:
             f"the width is {inches / CM:.3g} cm; give {NARROWEST / CM:g} cm to {WIDEST / CM:g} cm"
         )
     return inches
-
-
-def checked_font_size(points: float) -> float:
-    if not SMALLEST_FONT <= points <= LARGEST_FONT:
-        raise FacerecError(
-            f"the font size is {points:g}; give {SMALLEST_FONT} to {LARGEST_FONT} points"
-        )
-    return points
 
 
 def size_of(ax: Any) -> np.ndarray:

@@ -9,10 +9,10 @@ from typing import Any
 
 from facerec.errors import held_warnings, warn
 from facerec.report.findings import Findings, ResultTable
-from facerec.report.records import data_credits, spelled_settings
+from facerec.report.records import templates
 from facerec.report.text import Excerpt, excerpt
 from facerec.text import printable
-from facerec.translation import current_language, local_number, tr
+from facerec.translation import local_number
 
 # A table fits on a page if it has at most this many lines, of this many letters.
 PAGE_LINES, PAGE_LETTERS = 44, 96
@@ -192,11 +192,8 @@ def _letters_only(key: str) -> str:
 
 @cache
 def _template(name: str) -> Any:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    environment = Environment(
-        loader=PackageLoader("facerec.report"),
-        undefined=StrictUndefined,
+    environment = templates(
+        {"tex": escaped, "omitted": lambda table: _printed_part(table).omitted},
         variable_start_string="<<",  # Jinja's braces would clash with TeX's
         variable_end_string=">>",
         line_statement_prefix="%%",
@@ -206,14 +203,6 @@ def _template(name: str) -> Any:
         comment_end_string="#>",
         keep_trailing_newline=True,
     )
-    environment.filters |= {
-        "kind": lambda block: type(block).__name__,
-        "tex": escaped,
-        "omitted": lambda table: _printed_part(table).omitted,
-        "spelled": spelled_settings,
-        "credits": data_credits,
-    }
-    environment.globals |= {"tr": tr, "language": current_language}
     return environment.get_template(name)
 
 

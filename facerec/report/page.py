@@ -8,7 +8,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import mathtext
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -20,10 +19,9 @@ from facerec.figures.canvas import encoded
 from facerec.figures.point_names import PointNames
 from facerec.figures.style import COLUMN_WIDTH, styled
 from facerec.report.findings import Findings, Plot
-from facerec.report.records import data_credits, spelled_settings
+from facerec.report.records import templates
 from facerec.report.text import excerpt
 from facerec.text import printable
-from facerec.translation import current_language, tr
 
 MOST_TOOLTIPS = 5000
 FORMULA_DPI = 240  # sharp on a phone and on paper
@@ -90,25 +88,12 @@ def fragment(result: Findings) -> str:
 
 @cache
 def _template(name: str) -> Any:
-    environment = Environment(
-        loader=PackageLoader("facerec.report"),
-        autoescape=True,
-        finalize=_printable,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    filters: dict[str, Any] = {"data_uri": _data_uri, "typeset": _typeset, "excerpt": excerpt}
+    filters["webp"] = lambda image: _webp(Image.fromarray(image))
+    environment = templates(
+        filters, autoescape=True, finalize=_printable, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {
-        "kind": lambda block: type(block).__name__,
-        "data_uri": _data_uri,
-        "typeset": _typeset,
-        "excerpt": excerpt,
-        "webp": lambda image: _webp(Image.fromarray(image)),
-        "spelled": spelled_settings,
-        "credits": data_credits,
-    }
     environment.globals["packed_plotly"] = _packed_plotly
-    environment.globals |= {"tr": tr, "language": current_language}
     return environment.get_template(name)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from facerec import __version__
 from facerec.report.findings import Findings
 from facerec.text import printable
-from facerec.translation import current_language, local_number, translatable, translated
+from facerec.translation import current_language, local_number, tr, translatable, translated
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "pillow", "matplotlib")
 ORL = translatable("The ORL faces are from AT&T Laboratories Cambridge.")
@@ -94,6 +94,17 @@ def spelled_settings(settings: Mapping[str, Any]) -> str:
         for name, value in plain(settings).items()
         if value is not None and value is not False and value != []
     )
+
+
+def templates(filters: Mapping[str, Any], **options: Any) -> Any:
+    """The templates, with what those for HTML and for LaTeX share. The options are Jinja's."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    made = Environment(loader=PackageLoader("facerec.report"), undefined=StrictUndefined, **options)
+    made.filters |= {"spelled": spelled_settings, "credits": data_credits, **filters}
+    made.filters["kind"] = lambda block: type(block).__name__
+    made.globals |= {"tr": tr, "language": current_language}
+    return made
 
 
 def plain(value: Any) -> Any:

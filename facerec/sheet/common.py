@@ -13,14 +13,16 @@ from facerec.figures.canvas import blank, panels
 from facerec.figures.charts import histograms
 from facerec.figures.style import BLACK, GREY
 from facerec.figures.text import LONGEST_NAME
-from facerec.recognition.evaluation import Evaluation
+from facerec.recognition.evaluation import Evaluation, majority_baseline
 from facerec.report.result import Result
-from facerec.report.sections import add_eigenimages
+from facerec.report.sections import add_accuracy_curve, add_confusions, add_eigenimages
 from facerec.sheet.context import Context, SplitData
+from facerec.subspace.neighbors.search import nearest
+from facerec.subspace.neighbors.sweep import accuracy_of_scores
 from facerec.subspace.pca.estimator import PCA, fit_up_to
 from facerec.translation import local_number, tr, translatable
 
-SLIDER_STEPS = 28
+SLIDER_STEPS, SWEPT_COMPONENTS = 28, 200
 
 
 def capped(counts: Iterable[int], rank: int) -> list[int]:
@@ -43,19 +45,22 @@ def separation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.abs(first.mean(axis=0) - second.mean(axis=0)) / spread
 
 
-def commonest_mistake(evaluation: Evaluation) -> str:
-    """A sentence to follow another, or nothing if there is no mistake."""
-    if not (confusions := evaluation.confusions()):
-        return ""
-    truth, guess, times = confusions[0]
-    if times == 1:
-        return tr(" No mistake is made twice.")
-    return tr(
-        " The commonest mistake, which is made {times} times, takes {truth} for {guess}.",
-        times=times,
-        truth=truth,
-        guess=guess,
-    )
+def add_recognition(
+    result: Result, data: SplitData, chosen: int, levels: Mapping[str, float]
+) -> tuple[np.ndarray, np.ndarray, Evaluation]:
+    """Return the accuracy for each ℓ, and at `chosen` the nearest training images and answers."""
+    most = min(max(SWEPT_COMPONENTS, chosen), data.rank)
+    gallery, queries = data.scores(data.train.matrix, most), data.scores(data.test.matrix, most)
+    accuracy = accuracy_of_scores(gallery, data.train.labels, queries, data.test.labels)
+    baseline = majority_baseline(data.train.labels, data.test.labels)
+    result.add_heading(tr("Recognition by the nearest neighbour"))
+    result.explain("The majority baseline is the accuracy of always answering the commonest label.")
+    add_accuracy_curve(result, accuracy, {**levels, translatable("majority baseline"): baseline})
+    result.explain("The next figures look at the answers at ℓ={chosen}.", chosen=chosen)
+    found = nearest(gallery[:, :chosen], queries[:, :chosen])[1][:, 0]
+    evaluation = Evaluation(data.test.labels, data.train.labels[found])
+    add_confusions(result, evaluation)
+    return accuracy, found, evaluation
 
 
 def check_equal(result: Result, claim: str, gap: float, tolerance: float = 1e-9) -> None:
@@ -151,11 +156,8 @@ def add_spread(result: Result, context: Context, accuracy: Mapping[str, Sequence
         "{count:,}. Everything is fitted anew for each. The spread is the standard deviation.",
         count=count,
     )
-    formats = {
-        translatable("method"): "",
-        translatable("mean"): ".1%",
-        translatable("spread"): ".1%",
-    }
+    formats = {translatable("method"): "", translatable("mean"): ".1%"}
+    formats[translatable("spread")] = ".1%"
     result.add_rows("split", caption, formats, rows)
     result.numbers["split"] = {"rule": rule, "divisions": count}
     result.numbers["split"] |= {name: {"mean": mean, "spread": sd} for name, mean, sd in rows}
@@ -201,6 +203,4 @@ def add_reconstructions(
     for count in np.unique(np.geomspace(1, data.rank, SLIDER_STEPS).round().astype(int)).tolist():
         rebuilt = np.hstack(list(data.as_images(data.reconstruct(chosen, count))))
         frames[count] = np.vstack([rebuilt.clip(0, 255).round().astype(np.uint8), originals])
-    result.add_slider(
-        frames, tr("Move ℓ, and compare the rebuilt images with the originals below.")
-    )
+    result.add_slider(frames, tr("Move ℓ, and compare with the originals in the lower row."))

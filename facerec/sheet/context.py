@@ -22,11 +22,9 @@ from facerec.errors import FacerecError, RankError, TooLittleDataError, warn
 from facerec.progress import track
 from facerec.subspace.blocks import project, row_blocks, squared_lengths
 from facerec.subspace.neighbors.search import nearest
-from facerec.subspace.neighbors.sweep import accuracy_of_scores
 from facerec.subspace.pca.estimator import PCA
 from facerec.translation import tr, tr_plural
 
-SWEPT_COMPONENTS = 200
 QUICK_TRAIN, QUICK_TEST = 5000, 1000
 
 
@@ -108,13 +106,6 @@ class SplitData:
         """The nearest neighbour's accuracy, given any features of the training and test images."""
         found = nearest(gallery, queries)[1][:, 0]
         return float(np.mean(self.train.labels[found] == self.test.labels))
-
-    def sweep(self, chosen: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The training scores, the test scores, and the accuracy for each ℓ to `chosen` or more."""
-        most = min(max(SWEPT_COMPONENTS, chosen), self.rank)
-        gallery, queries = self.scores(self.train.matrix, most), self.scores(self.test.matrix, most)
-        accuracy = accuracy_of_scores(gallery, self.train.labels, queries, self.test.labels)
-        return gallery, queries, accuracy
 
 
 @dataclass(frozen=True)

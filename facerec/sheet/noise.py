@@ -156,11 +156,11 @@ def add_denoisers(
     clean_error = 1 - regression.score(clean, labels)
 
     sigmas = [level.sigma for level in levels]
-    pictures = {
-        translatable("clean"): clean,
-        translatable("noisy, σ={sigma:g}", sigma=sigmas[1]): noisy[1] / 255,
-    }
-    _show(result, data, labels, pictures | {name: each[1] for name, each in outputs.items()})
+    title, shown = translatable("noisy, σ={sigma:g}", sigma=sigmas[1]), one_of_each(labels, 10)
+    pictures = [(translatable("clean"), clean[shown]), (title, noisy[1][shown] / 255)]
+    pictures += [(name, each[1][shown]) for name, each in outputs.items()]
+    caption = tr("The same noisy digits under a fixed ℓ, and under the three methods that adapt.")
+    add_digit_rows(result, "denoisers", pictures, data, caption)
     _draw_curves(result, sigmas, psnrs, errors, clean_error)
     table = [
         (sigma, found[at], name, psnrs[name][at], errors[name][at])
@@ -214,14 +214,14 @@ def _explain(result: Result, data: SplitData, count: int) -> None:
     )
 
 
-def _show(result: Result, data: SplitData, labels: np.ndarray, rows: dict[str, np.ndarray]) -> None:
-    examples = one_of_each(labels, 10)
-    images = np.array([row[examples].reshape(-1, *data.shape) for row in rows.values()])
+def add_digit_rows(
+    result: Result, name: str, rows: list[tuple[str, np.ndarray]], data: SplitData, caption: str
+) -> None:
+    """Each row has a title, and digits with pixels in [0, 1]."""
+    images, titles = [data.as_images(matrix) for _, matrix in rows], [title for title, _ in rows]
+    alt = tr("A row of clean digits, above noisy and denoised rows of the same digits.")
     result.add_figure(
-        "denoisers",
-        lambda: figures.image_rows(images, list(rows), white=1, ax=blank()),
-        tr("The same noisy digits under a fixed ℓ, and under the three methods that adapt."),
-        tr("A row of clean digits, a noisy row, and a row for each way of denoising."),
+        name, lambda: figures.image_rows(images, titles, white=1, ax=blank()), caption, alt
     )
 
 

@@ -97,11 +97,10 @@ def compare(
     )
     result.add_table("methods", caption, columns, ".1%")
     if draw:
-        from facerec.report.sections import add_ranking
+        from facerec.report.sections import add_ranking, method_title
 
-        ranked = {
-            r["flags"].removeprefix("--method "): (r["accuracy"], *r["interval"]) for r in records
-        }
+        titles = {choice.flags: method_title(choice) for choice in answers}
+        ranked = {titles[r["flags"]]: (r["accuracy"], *r["interval"]) for r in records}
         add_ranking(result, ranked, baseline)
     return result
 

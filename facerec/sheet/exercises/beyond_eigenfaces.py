@@ -30,9 +30,7 @@ BAYES_COMPONENTS, MOST_PEOPLE, MOST_DIVISIONS = 20, 50, 50
 
 
 def run(context: Context) -> Result:
-    question = tr(
-        "PCA never sees the labels. How much better do methods that build on it recognise?"
-    )
+    question = tr("PCA never sees the labels. How much better are methods that build on it?")
     result = Result("beyond-eigenfaces", tr("Beyond eigenfaces"), question)
     data = context.faces
     data.require_two_labels()
@@ -62,9 +60,8 @@ def _over_divisions(result: Result, context: Context, count: int | None) -> None
     accuracy: dict[str, list[float]] = {}
     for data in context.divisions(context.all_faces, masks):
         for model in _trained(data, count and min(count, data.rank)).values():
-            accuracy.setdefault(method_title(model.choice), []).append(
-                _tested(model, data).accuracy
-            )
+            tested = _tested(model, data)
+            accuracy.setdefault(method_title(model.choice), []).append(tested.accuracy)
     add_spread(result, context, accuracy)
 
 

@@ -4,17 +4,16 @@ import numpy as np
 
 from facerec import figures
 from facerec.figures.canvas import blank
-from facerec.recognition.evaluation import Evaluation, majority_baseline
+from facerec.recognition.evaluation import majority_baseline
 from facerec.recognition.recognizer import Recognizer
 from facerec.report.result import Result
-from facerec.report.sections import add_accuracy_curve, add_confusions
 from facerec.sheet.common import (
     add_components,
     add_divisions,
     add_pairs,
+    add_recognition,
     add_reconstructions,
     capped,
-    commonest_mistake,
 )
 from facerec.sheet.context import Context, SplitData
 from facerec.subspace.neighbors.search import nearest
@@ -71,13 +70,9 @@ def _variance(result: Result, data: SplitData) -> None:
 
 def _recognition(result: Result, data: SplitData, chosen: int) -> None:
     train, test = data.train, data.test
-    gallery, queries, accuracy = data.sweep(chosen)
     on_pixels = data.neighbor_accuracy(train.matrix, test.matrix)
-    baseline = majority_baseline(train.labels, test.labels)
-
-    result.add_heading(tr("Recognition by the nearest neighbour"))
-    levels = {translatable("raw pixels"): on_pixels, translatable("majority baseline"): baseline}
-    add_accuracy_curve(result, accuracy, levels)
+    levels = {translatable("raw pixels"): on_pixels}
+    accuracy, found, evaluation = add_recognition(result, data, chosen, levels)
     counts = capped((10, 50, 150, chosen), data.rank)
     errors = {translatable("pixels"): 1 - on_pixels} | {
         f"ℓ={count}": 1 - accuracy[count - 1] for count in counts
@@ -85,14 +80,12 @@ def _recognition(result: Result, data: SplitData, chosen: int) -> None:
     columns = {translatable("features"): list(errors), translatable("error"): list(errors.values())}
     result.add_table("errors", tr("The error on the test digits."), columns, ".2%")
 
-    result.explain("The rest of this section looks at the mistakes at ℓ={chosen}.", chosen=chosen)
-    gallery, queries = gallery[:, :chosen], queries[:, :chosen]
-    distances, found = (part[:, 0] for part in nearest(gallery, queries))
-    evaluation = Evaluation(test.labels, train.labels[found])
-    add_confusions(result, evaluation)
     if len(wrong := np.flatnonzero(~evaluation.right)):
-        to_own = _distance_to_own_label(gallery, train.labels, queries[wrong], test.labels[wrong])
-        worst = wrong[np.argsort(distances[wrong] / (to_own + 1e-9), kind="stable")[:WORST]]
+        gallery = data.scores(train.matrix, chosen)
+        queries = data.scores(test.matrix[wrong], chosen)
+        to_taken = np.linalg.norm(queries - gallery[found[wrong]], axis=1)
+        to_own = _distance_to_own_label(gallery, train.labels, queries, test.labels[wrong])
+        worst = wrong[np.argsort(to_taken / (to_own + 1e-9), kind="stable")[:WORST]]
         caption = tr(
             "The worst mistakes: a test digit (left) whose nearest training digit (right) is far "
             "closer than any with the true label."
@@ -103,7 +96,7 @@ def _recognition(result: Result, data: SplitData, chosen: int) -> None:
     result.numbers |= {
         "error": {count: 1 - accuracy[count - 1] for count in counts},
         "error_on_pixels": 1 - on_pixels,
-        "majority_baseline": baseline,
+        "majority_baseline": majority_baseline(train.labels, test.labels),
     }
     high = evaluation.interval[1]
     result.add_check(
@@ -121,14 +114,13 @@ def _recognition(result: Result, data: SplitData, chosen: int) -> None:
         pixel_error=1 - on_pixels,
         pixels=pixels,
     )
-    reading = tr(
+    result.interpret(
         "In the close-up of the accuracy, compare the curve with the line for raw pixels. With all "
         "the components, PCA only turns the axes, so the curve must end at that line. It can pass "
         "it earlier, because the dropped components mostly hold the accidents of each stroke. Its "
         "peak at ℓ={best} was read off the test digits, so that is no fair choice for a model.",
         best=accuracy.argmax() + 1,
     )
-    result.reading.append(reading + commonest_mistake(evaluation))
 
 
 def _distance_to_own_label(

@@ -12,18 +12,17 @@ from facerec.figures.canvas import blank, panels
 from facerec.figures.maps import add_colour_bar
 from facerec.figures.style import BLACK
 from facerec.progress import track
-from facerec.recognition.evaluation import Evaluation, majority_baseline
+from facerec.recognition.evaluation import majority_baseline
 from facerec.recognition.recognizer import Recognizer
 from facerec.report.result import Result
-from facerec.report.sections import add_accuracy_curve, add_confusions
 from facerec.sheet.common import (
     add_components,
     add_divisions,
     add_pairs,
+    add_recognition,
     add_reconstructions,
     capped,
     check_equal,
-    commonest_mistake,
 )
 from facerec.sheet.context import Context, SplitData
 from facerec.subspace.duplicates import fingerprints, first_copies
@@ -260,21 +259,13 @@ def _evenly_spaced(mask: np.ndarray, most: int) -> np.ndarray:
 
 def _standard_split(result: Result, data: SplitData, chosen: int) -> None:
     train, test = data.train, data.test
-    gallery, queries, accuracy = data.sweep(chosen)
+    accuracy, found, evaluation = add_recognition(result, data, chosen, {})
     baseline = majority_baseline(train.labels, test.labels)
-
-    result.add_heading(tr("Accuracy against ℓ on the test photos"))
-    result.explain("The majority baseline is the accuracy of always answering the commonest name.")
-    add_accuracy_curve(result, accuracy, {translatable("majority baseline"): baseline})
+    _add_pairs(result, "standard-neighbours", test, train.subset(found))
     counts = capped((7, 50, 150, chosen), data.rank)
     at_counts = accuracy[np.subtract(counts, 1)]
     columns = {"ℓ": counts, translatable("accuracy"): at_counts}
-    result.add_table("standard-split", tr("Some points of that curve."), columns, ".1%")
-    result.explain("The rest of this section looks at the answers at ℓ={chosen}.", chosen=chosen)
-    found = nearest(gallery[:, :chosen], queries[:, :chosen])[1][:, 0]
-    evaluation = Evaluation(test.labels, train.labels[found])
-    _add_pairs(result, "standard-neighbours", test, train.subset(found))
-    add_confusions(result, evaluation)
+    result.add_table("standard-split", tr("Some points of the accuracy curve."), columns, ".1%")
 
     low, high = evaluation.interval
     enough = int(np.argmax(accuracy >= accuracy.max() - 0.02)) + 1
@@ -296,7 +287,7 @@ def _standard_split(result: Result, data: SplitData, chosen: int) -> None:
         name=data.name,
         baseline=baseline,
     )
-    reading = tr(
+    result.interpret(
         "Look for where the accuracy curve flattens. It comes within two percentage points of its "
         "highest value, {highest_accuracy:.1%}, at ℓ={enough}. Later components have small "
         "variances, so they hardly change which photo is nearest. In the pairs that are marked "
@@ -305,4 +296,3 @@ def _standard_split(result: Result, data: SplitData, chosen: int) -> None:
         highest_accuracy=accuracy.max(),
         enough=enough,
     )
-    result.reading.append(reading + commonest_mistake(evaluation))

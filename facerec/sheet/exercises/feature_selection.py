@@ -57,9 +57,7 @@ def run(context: Context) -> Result:
     _add_figures(result, maps, accuracy, kept)
     shown = np.union1d(SHOWN, [chosen])
     columns = {"d": shown} | {name: curve[shown - 1] for name, curve in accuracy.items()}
-    result.add_table(
-        "accuracy", tr("Accuracy on the test images, at equal dimension."), columns, ".1%"
-    )
+    result.add_table("accuracy", tr("Test accuracy with equally many features."), columns, ".1%")
 
     lead = np.min(kept["PCA"] - np.maximum(kept["forward"], kept["backward"]))
     result.add_check(
@@ -112,10 +110,8 @@ def _add_figures(
     def draw() -> Figure:
         figure, axes = panels(2)
         for ax, (name, series) in zip(axes, measures.items(), strict=True):
-            sizes = np.arange(1, MOST + 1)
-            figures.curves(
-                sizes, series, xlabel=tr("features, d"), ylabel=name, percent=True, ax=ax
-            )
+            figures.curves(np.arange(1, MOST + 1), series, ylabel=name, percent=True, ax=ax)
+            ax.set_xlabel(tr("features, d"))
         return figure
 
     result.add_figure(

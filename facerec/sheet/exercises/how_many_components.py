@@ -32,10 +32,9 @@ def run(context: Context) -> Result:
     result.explain(
         "A scree plot shows the eigenvalues. It is read for its elbow, after which they fall "
         "slowly. The 80% rule keeps the fewest components whose fraction of variance explained "
-        "(FVE) reaches 80%. Both are conventions. Faces: {faces} Digits: {digits}",
-        faces=context.faces.description,
-        digits=context.digits.description,
+        "(FVE) reaches 80%. Both are conventions."
     )
+    result.add_text(" ".join(data.description for data in both.values()))
     _add_spectra(result, both)
     _add_rules(result, both, context.rng("planted rank"))
     result.explain(
@@ -56,10 +55,10 @@ def run(context: Context) -> Result:
         r"\mathrm{PSNR} = -10\,\log_{10} \mathrm{MSE}",
         tr("the PSNR is minus ten times the logarithm of the mean squared error"),
     )
-    rows = {
-        kind: _compress(data, {mark: _count_for(data, mark) for mark in MARKS})
-        for kind, data in both.items()
-    }
+    rows = {}
+    for kind, data in both.items():
+        shares = data.pca.explained_variance_ratio_
+        rows[kind] = _compress(data, {mark: count_for_fraction(shares, mark) for mark in MARKS})
     _add_compression(result, both, rows, _at_the_students_count(context, both))
 
     result.numbers |= {kind: dict(zip(MARKS, found, strict=True)) for kind, found in rows.items()}
@@ -87,17 +86,11 @@ def run(context: Context) -> Result:
     return result
 
 
-def _count_for(data: SplitData, share: float) -> int:
-    return count_for_fraction(data.pca.explained_variance_ratio_, share)
-
-
 def _at_the_students_count(context: Context, both: dict[str, SplitData]) -> list[dict[str, Any]]:
     if context.settings.n_components is None:
         return []
     counts = [(data, context.components_up_to(1, data.rank)) for data in both.values()]
-    return [
-        _compress(data, {data.pca.explained_variance_ratio_[:n].sum(): n})[0] for data, n in counts
-    ]
+    return [_compress(d, {d.pca.explained_variance_ratio_[:n].sum(): n})[0] for d, n in counts]
 
 
 def _bytes(data: SplitData, count: Any) -> Any:
@@ -237,10 +230,7 @@ def _add_compression(
     result.add_figure(
         "compression",
         draw,
-        tr(
-            "Quality against size, basis included, for the training images. Lines follow from the "
-            "eigenvalues; points are measured after rounding."
-        ),
+        tr("Quality against size. Lines follow from the eigenvalues, and points are measured."),
         tr("Two rising curves, each with marks at 80, 95 and 99% of the variance."),
     )
     flat = [row for found in rows.values() for row in found] + more_rows

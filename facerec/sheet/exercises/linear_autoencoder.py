@@ -69,12 +69,8 @@ def run(context: Context) -> Result:
         first=first,
         last=last,
     )
-    result.add_check(
-        tr("The principal angles go to zero."),
-        result.headline,
-        last < 1,
-        tr("They must end under 1°."),
-    )
+    claim = tr("The principal angles go to zero.")
+    result.add_check(claim, result.headline, last < 1, tr("They must end under 1°."))
     result.add_check(
         tr("The loss reaches PCA's error."),
         tr("It ends at {loss:.5f}, and PCA's error is {pca_loss:.5f}.", **result.numbers),

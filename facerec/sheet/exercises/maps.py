@@ -140,12 +140,11 @@ def _digits(result: Result, context: Context) -> None:
     result.add_table(
         "overlap", tr("The nearest neighbour's accuracy on the test digits."), columns, ".1%"
     )
-    listed = ", ".join(
-        tr("{value:.0%} with {count}", value=value, count=count)
-        for count, value in accuracy.items()
-    )
     result.numbers["digits"] = {"neighbour_accuracy": accuracy}
-    result.headline = tr("The digits' neighbour accuracy is {listed} components.", listed=listed)
+    change = {"few": accuracy[3], "many": accuracy[counts[-1]], "most": counts[-1]}
+    result.headline = tr(
+        "Three scores read {few:.0%} of the digits, and {most} read {many:.0%}.", **change
+    )
     result.add_check(
         tr("Classes overlap on the maps, though more components separate them."),
         result.headline,

@@ -112,9 +112,8 @@ def _hide_and_fill(
     def draw() -> Axes:
         images = [data.as_images(np.array(each)) for each in examples.values()]
         titles = [local_number(share, ".0%") for share in (0, *HIDDEN_SHARES)]
-        return figures.image_rows(
-            images, [translatable("hidden"), translatable("filled")], titles, white=255, ax=blank()
-        )
+        names = translatable("hidden"), translatable("filled")
+        return figures.image_rows(images, names, titles, white=255, ax=blank())
 
     result.explain(
         "{description} We fill {test_count:,} test images with {filling} components, and recognise "

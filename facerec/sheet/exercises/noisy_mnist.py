@@ -15,6 +15,7 @@ from facerec.sheet.noise import (
     ITERATIONS,
     NoiseLevel,
     add_denoisers,
+    add_digit_rows,
     fit_regression,
     in_unit_range,
     measure_noise_level,
@@ -62,24 +63,17 @@ def run(context: Context) -> Result:
 
 def _show_digits(result: Result, data: SplitData, levels: list[NoiseLevel], chosen: int) -> None:
     examples = one_of_each(data.test.labels, 10)
-    rows, titles = [in_unit_range(data.test.matrix[examples])], [translatable("clean")]
+    rows = [(translatable("clean"), in_unit_range(data.test.matrix[examples]))]
+    denoised = translatable("denoised, ℓ={chosen}", chosen=chosen)
     for level in levels:
         noisy = level.noisy[examples]
-        rows += [noisy, data.reconstruct(noisy * 255, chosen) / 255]
-        titles += [
-            translatable("noisy, σ={sigma:g}", sigma=level.sigma),
-            translatable("denoised, ℓ={chosen}", chosen=chosen),
-        ]
-    images = np.reshape(rows, (len(rows), -1, *data.shape))
-    result.add_figure(
-        "digits",
-        lambda: figures.image_rows(images, titles, white=1, ax=blank()),
-        tr(
-            "Test digits with noise, and rebuilt from the components of the clean training digits. "
-            "Only the picture is clipped to [0, 1]."
-        ),
-        tr("A row of clean digits, and then a noisy and a denoised row for each level of noise."),
+        rows.append((translatable("noisy, σ={sigma:g}", sigma=level.sigma), noisy))
+        rows.append((denoised, data.reconstruct(noisy * 255, chosen) / 255))
+    caption = tr(
+        "Test digits with noise, and rebuilt from the components of the clean training digits. "
+        "Only the picture is clipped to [0, 1]."
     )
+    add_digit_rows(result, "digits", rows, data, caption)
 
 
 def _add_curves(
@@ -154,8 +148,8 @@ def _report_regression(
 ) -> None:
     result.add_heading(tr("(a) A classifier that was trained on clean digits"))
     result.explain(
-        "A logistic regression on all the pixels (at most {iterations} steps of L-BFGS) learns "
-        "from the clean training digits. It is given the noisy test digits, and then the denoised.",
+        "A logistic regression on all the pixels learns from the clean training digits, in at most "
+        "{iterations} steps. It is given the noisy test digits, and then the denoised ones.",
         iterations=ITERATIONS,
     )
     counts = np.arange(1, len(levels[0].regression) + 1)

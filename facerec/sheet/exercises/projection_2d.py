@@ -33,7 +33,6 @@ def run(context: Context) -> Result:
     _derivation(result)
     _turn_the_line(result, X, pca)
     _perpendiculars(result, X, groups, pca)
-    _histograms(result, pca.transform(X), groups)
     _two_small_sets(result)
     return result
 
@@ -138,9 +137,7 @@ def _perpendiculars(result: Result, X: np.ndarray, groups: np.ndarray, pca: PCA)
         ),
         tr("Two groups of points along a slanted line, each point joined to it."),
     )
-
-
-def _histograms(result: Result, scores: np.ndarray, groups: np.ndarray) -> None:
+    scores = pca.transform(X)
     alt = tr("On PC1 two separate humps; on PC2 two humps on top of each other.")
     add_score_histograms(result, scores, groups, alt)
     apart = separation(scores[groups == groups[0]], scores[groups == groups[-1]])

@@ -7,7 +7,7 @@ from sklearn.datasets import load_wine
 from facerec import figures
 from facerec.figures.canvas import panels
 from facerec.figures.maps import component_names
-from facerec.report.result import Result, by_column
+from facerec.report.result import Result
 from facerec.sheet.common import check_equal
 from facerec.sheet.context import Context
 from facerec.subspace.embedding.methods import neighbor_agreement
@@ -71,19 +71,15 @@ def run(context: Context) -> Result:
         tr("The wines on their first two components. Note the scales of the axes."),
         tr("Two different maps with mixed cultivars, above two identical maps with three groups."),
     )
-    names = [
-        translatable("table"),
-        translatable("PC1 explains"),
-        translatable("its main column"),
-        translatable("that column's weight"),
-        translatable("neighbour accuracy"),
-    ]
+    formats = {translatable("table"): "", translatable("PC1 explains"): ".1%"}
+    formats |= {translatable("its main column"): "", translatable("that column's weight"): ".1%"}
+    formats[translatable("neighbour accuracy")] = ".1%"
     caption = tr(
         "A column's weight is the square of its entry in PC1, and the weights add up to 100%. The "
         "neighbour accuracy is how often the nearest other wine on the map is of the same "
         "cultivar."
     )
-    result.add_table("cases", caption, by_column(names, rows), ".1%")
+    result.add_rows("cases", caption, formats, rows)
 
     keys = ("pc1_share", "main_column", "weight", "neighbour_accuracy")
     result.numbers = {name: dict(zip(keys, rest, strict=True)) for name, *rest in rows}

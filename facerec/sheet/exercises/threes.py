@@ -67,15 +67,11 @@ def run(context: Context) -> Result:
         tr("The model's difference must be the smaller one."),
     )
     result.numbers |= {"label": label, "n": len(X), "explained": explained}
-    listed = ", ".join(
-        tr("{share:.0%} with {count}", share=share, count=count)
-        for count, share in explained.items()
-    )
     result.headline = tr(
-        "The fraction of variance explained in {count:,} images of {label} is {listed} components.",
+        "Two components explain {share:.0%} of the variance of {count:,} images of {label}.",
+        share=explained[2],
         count=len(X),
         label=label,
-        listed=listed,
     )
     result.interpret(
         "The real images follow the same trends, but less clearly, because they also differ by the "
