@@ -1,18 +1,15 @@
 """Whole jobs, from the command line, beside an earlier commit of facerec.
 
-It needs git, and the packages of that commit: pip install joblib. All jobs take about half an hour.
+It needs git. All jobs take about half an hour.
 """
 
 import argparse
 import io
-import json
 import os
 import subprocess
 import sys
 import tarfile
 import tempfile
-import time
-import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import chdir
 from pathlib import Path
@@ -27,26 +24,26 @@ from speed_measuring import (
     in_seconds,
     in_turn,
     machine,
-    show,
     table,
 )
 
 from facerec.data.tables import read_table
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-# FACES_N is a folder of N photos, and EXERCISES are those that the earlier commit has.
+# FACES_N is a folder of N photos.
 JOBS = {
-    "sheet": "sheet EXERCISES",
-    "quick-sheet": "sheet EXERCISES --quick",
+    "sheet": "sheet",
+    "quick-sheet": "sheet --quick",
     "pcanet-faces": "train FACES_3000 --method pcanet -o MODEL",
     "pcanet-digits": "train mnist:train --method pcanet -o MODEL",
     "eigen": "train FACES_4000 -o MODEL",
     "fisher-small": "train FACES_400 --method fisher -o MODEL",
+    "predict": "predict MODEL FACES_400",
     "info": "info MODEL --report report",
     "fisher": "train FACES_4000 --method fisher -o MODEL",
     "compare": "compare FACES_400",
+    "sweep": "sweep mnist",
     "table": "pca TABLE",
-    "serve": "serve",
 }
 
 
@@ -63,25 +60,6 @@ class Version:
         with chdir(self.folder):
             return command(*FACEREC, *words, environment=self.environment)
 
-    def until_the_demos_answer(self) -> Runs:
-        """The time from the start of `serve` until both models have answered."""
-        start = time.perf_counter()
-        with subprocess.Popen(
-            [*FACEREC, "serve", "--port", "0"],
-            cwd=self.folder,
-            env=self.environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
-        ) as server:
-            assert server.stdout
-            models = f"{server.stdout.readline().strip()}api/models"
-            for name in json.load(urllib.request.urlopen(models)):
-                urllib.request.urlopen(f"{models}/{name}").read()
-            seconds = time.perf_counter() - start
-            server.terminate()
-        return Runs(times=[(seconds, 0)])
-
 
 def checkout_of(commit: str, folder: Path) -> Path:
     archive = subprocess.run(["git", "archive", commit], cwd=CHECKOUT, capture_output=True)
@@ -92,14 +70,10 @@ def checkout_of(commit: str, folder: Path) -> Path:
     return folder
 
 
-def arguments(line: str, version: Version, earlier: Version, inputs: Path) -> Iterator[str | Path]:
+def arguments(line: str, version: Version, inputs: Path) -> Iterator[str | Path]:
     for word in line.split():
         path = inputs / word
-        if word == "EXERCISES":
-            yield from (
-                row.split()[0] for row in earlier.run("sheet", "--list").answer.splitlines()
-            )
-        elif word.startswith("FACES_"):
+        if word.startswith("FACES_"):
             yield path if path.exists() else write_faces(path, int(word.removeprefix("FACES_")))
         elif word == "TABLE":
             yield path if path.exists() else write_table(path, 100_000)
@@ -109,11 +83,7 @@ def arguments(line: str, version: Version, earlier: Version, inputs: Path) -> It
 
 def measured(line: str, earlier: Version, today: Version, inputs: Path) -> list[str]:
     versions = earlier, today
-    if line == "serve":
-        today.until_the_demos_answer()
-        old, new = (version.until_the_demos_answer() for version in versions)
-    else:
-        old, new = (each.run(*arguments(line, each, earlier, inputs)) for each in versions)
+    old, new = (each.run(*arguments(line, each, inputs)) for each in versions)
     sizes = [each.model.stat().st_size for each in versions if line.startswith("train")]
     return [
         f"`{line.removesuffix(' -o MODEL')}`",
@@ -145,7 +115,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commit", help="the earlier commit")
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)}; default: all")
-    parser.add_argument("--write", action="store_true", help="update docs/performance.md")
     options = parser.parse_args()
     if set(options.jobs) - set(JOBS):
         parser.error(f"choose jobs from {', '.join(JOBS)}")
@@ -157,7 +126,7 @@ def main() -> None:
             rows.append(measured(JOBS[job], earlier, today, folder))
             print(*rows[-1], sep="   ", file=sys.stderr)
         results = table(("Job", "Time", "Ratio", "Memory", "Model file"), rows)
-        show("jobs", f"{results}\n\n{reading(folder)}\n\n{machine()}.", write=options.write)
+        print(results, reading(folder), machine(), sep="\n\n")
 
 
 if __name__ == "__main__":

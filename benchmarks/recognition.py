@@ -72,8 +72,8 @@ def accuracies(names: list[str]) -> None:
             model = Recognizer(method).fit(train)
             seconds = time.process_time() - start
             cells.append(f"{model.score(test):.2%}")
-        is_faces = train.preparation.kind == "faces"
-        cells += [f"{opencv_accuracy(p, train, test):.2%}" if is_faces else "" for p in PEERS]
+        peers = {"mnist": (), "lfw-many": ("LBPH",)}.get(name, PEERS)  # the others are too slow
+        cells += [f"{opencv_accuracy(p, train, test):.2%}" if p in peers else "" for p in PEERS]
         print(f"| {' | '.join(cells)} | {seconds:.0f} s |", flush=True)
 
 

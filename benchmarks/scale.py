@@ -163,7 +163,7 @@ JOBS: dict[str, Callable[[Path], str]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)}; default: all")
-    parser.add_argument("--write", action="store_true", help="update docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="update docs/results.md")
     options = parser.parse_args()
     if set(options.jobs) - set(JOBS):
         parser.error(f"choose jobs from {', '.join(JOBS)}")

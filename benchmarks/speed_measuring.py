@@ -19,7 +19,7 @@ from typing import Any
 
 import psutil
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "results.md"
 REST_SECONDS = 0.2  # a BLAS's threads spin for a while after a call, and would slow the next
 LOOKS_PER_SEARCH = 300  # searching for child processes is slow, and takes a core from the job
 FACEREC = (sys.executable, "-m", "facerec")

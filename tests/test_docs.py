@@ -74,6 +74,15 @@ def test_the_tour_of_the_commands_runs(cli, tmp_path, monkeypatch):
     assert [cli(*words).status for words in commands(DOCS / "commands.md")] == [0] * 7
 
 
+def test_the_worked_assignment_runs(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    steps = [words for words in commands(DOCS / "assignment.md") if "svd.model" not in words]
+    assert {cli(*words).status for words in steps} == {0}
+    assert Path("fisherfaces/figures/info-discriminants.pdf").is_file()
+    exec(*examples(DOCS / "assignment.md", "python"), names := {})
+    assert len(names["result"].numbers["curves"]) == 2
+
+
 def test_the_commands_on_the_readers_own_files_parse(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     known = get_command(application()).commands
