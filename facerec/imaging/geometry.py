@@ -31,19 +31,6 @@ def fitted(image: Image.Image, size: Size) -> Image.Image:
     return image if image.size == size else ImageOps.fit(image, size, Image.Resampling.BICUBIC)
 
 
-def all_fitted(images: np.ndarray, size: Size) -> np.ndarray:
-    """`fitted` for uint8 images (N, H, W): all their rows in one call, then all their columns."""
-    factor = min(images.shape[2] / size[0], images.shape[1] / size[1])
-    for length in size:
-        count, lines, before = images.shape
-        margin = max(0, before - factor * length) / 2
-        box = (margin, 0, before - margin, count * lines)
-        picture = Image.fromarray(images.reshape(-1, before))
-        scaled = picture.resize((length, count * lines), Image.Resampling.BICUBIC, box)
-        images = np.asarray(scaled).reshape(count, lines, length).swapaxes(1, 2)
-    return np.ascontiguousarray(images)
-
-
 def shrunk_to(size: Size, longest: int) -> Size:
     factor = min(1, longest / max(size))
     return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))

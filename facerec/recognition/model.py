@@ -7,11 +7,12 @@ from numbers import Integral
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from facerec.data.dataset import Dataset
 from facerec.data.labels import LabelValue
 from facerec.errors import FacerecError
-from facerec.imaging.geometry import all_fitted, shrunk_to
+from facerec.imaging.geometry import fitted, shrunk_to
 from facerec.imaging.preparation import Preparation
 from facerec.levels import EIGHT_BITS, to_uint8
 from facerec.privacy import home_folder
@@ -181,7 +182,7 @@ def thumbnails(images: np.ndarray, kind: str, features: Features) -> np.ndarray:
     if not has_thumbnails(kind, features):
         return np.empty((len(images), 0, 0), np.uint8)
     size = shrunk_to((images.shape[2], images.shape[1]), THUMBNAIL_SIDE[kind])
-    return np.concatenate([all_fitted(images[part], size) for part in slices(len(images), 256)])
+    return np.array([fitted(Image.fromarray(image), size) for image in images])
 
 
 def has_thumbnails(kind: str, features: Features) -> bool:
