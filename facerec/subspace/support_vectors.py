@@ -4,7 +4,7 @@ LIBSVM, through scikit-learn, solves each problem. It computes one kernel value 
 slow for many points. But a machine depends only on the few points near its boundary. So a large
 problem is solved for a sample, which then gains the points that the machine gets wrong or nearly
 wrong, until there are no more. That gives the same machine, with all kernels as matrix products.
-With plain `SVC`, `train handwriting --method pcanet` needs 98 s of CPU time instead of 46 s.
+With plain `SVC`, `train handwriting --method pcanet` needs 104 s of CPU time instead of 49 s.
 """
 
 from itertools import combinations
