@@ -33,6 +33,7 @@ INTERNAL = {
     "Dataset.picture",
     "Dataset.prepared",
     "Dataset.sightings",
+    "Dataset.split_rule",
     "Dataset.spread_sample",
     "Dataset.usable",
     "Dataset.views",

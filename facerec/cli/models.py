@@ -112,7 +112,7 @@ def train(
     Example: facerec train album/ -o family.model
     """
     from facerec.recognition.methods.method import MethodChoice
-    from facerec.workflows.train import train
+    from facerec.workflows.train import train_and_save
 
     try:
         choice = MethodChoice(
@@ -131,7 +131,9 @@ def train(
         raise typer.BadParameter(str(error)) from error
     given = preparing.given() | selecting.given()
     others = False if background == "none" else background
-    result = train(choice, data, given, output, solver.value, scheduler, others, false_accept)
+    result = train_and_save(
+        choice, data, given, output, solver.value, scheduler, others, false_accept
+    )
     for line in result.reading:
         note(line)
     finish(result, json, options.Report(), _labels(result, most=50))

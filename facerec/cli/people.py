@@ -199,8 +199,9 @@ def enroll(
         return _print_change(
             "Added", enroll_page(model, Path(inputs[0]), text, selecting.levels), json
         )
-    if label is not None and (selecting.min_images or selecting.ignore or selecting.label_regex):
-        raise typer.BadParameter("--min-images, --ignore and --label-regex do not go with --label")
+    if label is not None:
+        unused = {name: 0 for name in selecting.given() if name not in ("levels", "skip_bad")}
+        options.refuse(unused, "does not go with --label")
     if face and label is None:
         raise typer.BadParameter("--face goes with --label")
     _print_change("Added", enroll(model, inputs, label, selecting.given(), face), json)

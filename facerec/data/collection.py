@@ -23,6 +23,7 @@ class Collection:
     read_from: Sequence[Path] = ()  # the list, or the files of arrays
     levels: Levels | None = None  # as the user gave them
     kind: str | None = None  # "faces" or "digits", if the file shows which
+    rule: tuple[str, int] | None = None  # the split that the user gave, and its seed
     is_public: bool = False  # a named set is, wherever it is kept
     _found: dict[tuple[Preparation, int], Sighting] = field(default_factory=dict, init=False)
 

@@ -184,6 +184,13 @@ class Dataset:
         """
         return map(self._halves, Split.named(split).test_masks(self.labels, repeats, seed))
 
+    def split_rule(self, split: str | None, seed: int | None) -> tuple[str | None, int]:
+        """The given rule and seed, or else those with which both halves were loaded."""
+        rule = self._collection.rule
+        if rule is None or len(np.unique(self._collection.is_test[self._rows])) < 2:
+            return split, seed or 0
+        return split or rule[0], rule[1] if seed is None else seed
+
     def _halves(self, is_test: np.ndarray) -> tuple["Dataset", "Dataset"]:
         train, test = self.subset(~is_test), self.subset(is_test)
         train.name, test.name = f"{self.name}:train", f"{self.name}:test"

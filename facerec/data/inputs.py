@@ -71,6 +71,12 @@ def true_labels(images: Input, labels: ArrayLike | None = None) -> np.ndarray:
     return given
 
 
+def check_dataset(*given: object) -> None:
+    for each in given:
+        if not isinstance(each, Dataset):
+            raise FacerecError(f"got {type(each).__name__}; give a Dataset, as from load_dataset")
+
+
 def warn_of_groups(dataset: Dataset) -> None:
     """Where only one face of a photo is used, say which."""
     if dataset.preparation.detect:

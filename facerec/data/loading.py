@@ -146,9 +146,11 @@ def _opened(
     if split is not None:
         rule = Split.named(split)
         if rule.way == "leave-one-out" and place != name:
-            raise FacerecError(f"{name}: {rule} has no single training set; use sweep or compare")
+            raise FacerecError(
+                f"{name}: {rule} has many training and test sets; use sweep or compare"
+            )
         is_test = next(rule.test_masks(collection.labels, seed=seed))
-        collection = replace(collection, published_test=is_test)
+        collection = replace(collection, published_test=is_test, rule=(str(rule), seed))
     rows = _not_ignored(collection, [ignore] if isinstance(ignore, str) else ignore)
     if not len(rows):
         raise FacerecError(f"{name}: --ignore leaves no images")

@@ -36,8 +36,9 @@ def annotated(image: Image.Image, boxes: Sequence[NamedBox]) -> Image.Image:
         start = max(0, left - line), max(0, top - line)
         stop = min(picture.width, right + line) - 1, min(picture.height, bottom + line) - 1
         draw.rectangle((*start, *stop), outline=named.colour, width=line)
+    tags: list[Box] = []
     for named in boxes:  # afterwards, so that no box crosses a name
-        _write_name(draw, picture.size, named)
+        _write_name(draw, picture.size, named, tags)
     return picture
 
 
@@ -50,8 +51,10 @@ def photo_figure(picture: Image.Image) -> Axes:
     return ax
 
 
-def _write_name(draw: ImageDraw.ImageDraw, size: tuple[int, int], named: NamedBox) -> None:
-    """Write under the box, or as near as the picture's edges allow."""
+def _write_name(
+    draw: ImageDraw.ImageDraw, size: tuple[int, int], named: NamedBox, tags: list[Box]
+) -> None:
+    """Write under the box, or as near as the picture's edges and the earlier `tags` allow."""
     if not (name := printable(" ".join(named.name.split()))):
         return
     left, top, right, bottom = named.box
@@ -65,6 +68,12 @@ def _write_name(draw: ImageDraw.ImageDraw, size: tuple[int, int], named: NamedBo
         name = name[: min(len(name) - 2, size[0])] + "…"
     wide, tall = font.getlength(name) + 2 * margin, height + 2 * margin
     x, y = max(0, min(left, size[0] - wide)), max(0, min(bottom, size[1] - tall))
+    near = [tag for tag in tags if tag[0] < x + wide and x < tag[2]]
+    rows = [
+        row for row in (y, y + tall + 1, top - tall, y - tall - 1) if 0 <= row <= size[1] - tall
+    ]
+    y = next((row for row in rows if not any(t[1] < row + tall and row < t[3] for t in near)), y)
+    tags.append((int(x), y, int(x + wide), y + tall))
     draw.rectangle((x, y, x + wide, y + tall), fill=named.colour)
     draw.text((x + margin, y + tall / 2), name, "white", font, anchor="lm")
 

@@ -105,6 +105,8 @@ class Model:
     def reconstruct(self, images: np.ndarray, counts: Sequence[int]) -> Reconstruction:
         """Rebuild prepared images from their first ℓ scores, for each of these values of ℓ."""
         most = len(self.as_images(self.components))
+        if not len(counts):
+            raise FacerecError("give the numbers of components to rebuild from, such as [3, 50]")
         if wrong := [n for n in counts if not isinstance(n, Integral) or not 0 <= n <= most]:
             raise FacerecError(
                 f"the model has {most} components, so it cannot rebuild from {wrong[0]}; give a "
@@ -124,8 +126,8 @@ class Model:
 
     def threshold(self, false_accept: float | None) -> float | None:
         """The confidence that a name needs at this rate. With None, every image gets a name."""
-        is_for_faces = isinstance(false_accept, DefaultRate)
-        if false_accept is None or (is_for_faces and self.preparation.kind != "faces"):
+        is_default = isinstance(false_accept, DefaultRate)  # which is not meant for digits
+        if false_accept is None or (is_default and self.preparation.kind != "faces"):
             return None
         return self.calibration.threshold(false_accept)
 

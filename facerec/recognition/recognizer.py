@@ -200,7 +200,7 @@ class Recognizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMi
             )
         return model.features.grey_levels(model.as_images(model.rebuilt(given)))
 
-    def reconstruct(self, images: Input, components: Sequence[int]) -> Reconstruction:
+    def reconstruct(self, images: Input, components: int | Sequence[int]) -> Reconstruction:
         """Rebuild each image from each of these numbers of components, and measure the errors.
 
         Examples
@@ -211,7 +211,8 @@ class Recognizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMi
         >>> model.reconstruct(test.images[0], [3, 50, 170]).mse.round().tolist()
         [[1587.0, 465.0, 344.0]]
         """
-        return self._model.reconstruct(as_dataset(images, self.preparation_).images, components)
+        prepared = as_dataset(images, self.preparation_).images
+        return self._model.reconstruct(prepared, np.ravel(components).tolist())
 
     def predict(self, images: Input, *, false_accept: float | None = None) -> np.ndarray:
         """Each image's label, (N,). It is None where nothing can be read.
@@ -301,7 +302,7 @@ class Recognizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMi
     def forget(self, *labels: LabelValue) -> Self:
         """Remove these labels, and fit the model anew as if it had never seen their images."""
         with _CHANGING:
-            names = labels_of(np.array(labels, object)).tolist()
+            names = labels_of(np.array(labels, object).ravel()).tolist()
             self._learned = without(self._model, names, self.calibrate)
         return self
 
@@ -337,7 +338,7 @@ class Recognizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMi
 
     @property
     def n_components_(self) -> int:
-        """ℓ, the number of components that were kept."""
+        """ℓ, the number of components that were kept. For "subspace", see `basis_images_`."""
         return len(self._model.components)
 
     @property
@@ -415,7 +416,7 @@ class Recognizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMi
             if name in steps:
                 steps[name] = checked(steps[name])
         if not isinstance(images, Dataset):
-            if _are_cut_out(images, steps.get("size"), steps.get("crop")):
+            if _have_prepared_size(images, steps.get("size"), steps.get("crop")):
                 steps |= {"crop": None, "detect": False}
             dataset = Dataset.from_arrays(without_datasets(images), labels, **steps)
             return dataset.usable(skip_bad=False) if dataset.preparation.detect else dataset
@@ -440,7 +441,7 @@ def read_recognizer(path: Path) -> Recognizer:
     return recognizer
 
 
-def _are_cut_out(images: Input, size: Size | None, crop: Box | None) -> bool:
+def _have_prepared_size(images: Input, size: Size | None, crop: Box | None) -> bool:
     """True for an array of images that have the prepared size, and no room for the crop."""
     if size is None or not isinstance(images, np.ndarray):
         return False

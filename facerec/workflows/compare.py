@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from facerec.data.dataset import Dataset
-from facerec.data.inputs import as_dataset, true_labels
+from facerec.data.inputs import as_dataset, check_dataset, true_labels
 from facerec.data.splits import Split
 from facerec.errors import FacerecError, counted
 from facerec.imaging.preparation import Preparation
@@ -26,7 +26,7 @@ def compare(
     *,
     split: str | None = None,
     repeats: int = 1,
-    seed: int = 0,
+    seed: int | None = None,
     folds: int = FOLDS,
     sample: int | None = None,
     draw: bool = True,
@@ -53,6 +53,8 @@ def compare(
     >>> facerec.compare(faces, split="first:5").numbers["n"]
     25
     """
+    check_dataset(data)
+    split, seed = data.split_rule(split, seed)
     total, sample = len(true_labels(data)), sample or (len(data) if split else SAMPLE)
     data = _in_memory(data.subset(random_rows(total, sample, seed)))
     labels = data.labels

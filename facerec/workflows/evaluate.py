@@ -100,7 +100,8 @@ def _warn_of(predictions: Predictions, dataset: Dataset) -> None:
     if predictions.copies:
         warn(
             f"{dataset.name}: {predictions.copies} of {total} images are copies of training "
-            "images, which flatters the accuracy; train on DATA:train and evaluate on DATA:test"
+            "images, which flatters the accuracy; train on DATA:train and evaluate on DATA:test, "
+            "with the same --split and --seed"
         )
     answers = Counter(predictions.answers)
     for shown in ("no face", "no ink", "several digits"):

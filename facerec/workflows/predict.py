@@ -1,6 +1,7 @@
 """Label images, folders and data sets, and write sorted or annotated copies of photos."""
 
 import io
+import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -66,9 +67,9 @@ def predict(
             raise FacerecError(f"{dataset.name}: has no image files to copy or annotate")
     protect([mask_file] if mask_file else [])
     mask = read_mask(mask_file, model.preparation) if mask_file else None
-    if false_accept and model.preparation.kind == "faces" and not model.calibration.people:
+    if model.threshold(false_accept) == -math.inf:
         warn(
-            f"{model_file}: gives strangers a name too; to turn them away, train it on "
+            f"{model_file}: cannot reliably turn strangers away; for that, train it on "
             f"{FEWEST_PEOPLE} people or more, or with --method pcanet"
         )
     answers: list[Answers] = []
@@ -116,7 +117,8 @@ def opened(
     datasets: list[Dataset] = []
     files: list[Path] = []  # gathered, so that a run of files is one search
     for given in inputs:
-        if (found := image_files(given)) is not None:
+        is_divided = Path(given).is_dir() and reading.keys() & {"split", "per_label"}
+        if not is_divided and (found := image_files(given)) is not None:
             files += found
         else:
             datasets.append(as_dataset(files, preparation, levels=levels))

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from facerec.data.dataset import Dataset
-from facerec.data.inputs import true_labels
+from facerec.data.inputs import check_dataset, true_labels
 from facerec.data.labels import coded
 from facerec.data.loading import half_of, load_dataset, load_prepared
 from facerec.data.splits import Split
 from facerec.errors import FacerecError, counted, warn
 from facerec.recognition.evaluation import majority_baseline
-from facerec.recognition.methods.method import MethodChoice, method_named
+from facerec.recognition.methods.method import MethodChoice, method_named, spelled
 from facerec.recognition.training.sweeping import Curve, Sweep, best_point
 from facerec.report.result import Result, by_column
 
@@ -49,7 +49,7 @@ def sweep(
     n_neighbors: int | Sequence[int] = 1,
     split: str | None = None,
     repeats: int = 1,
-    seed: int = 0,
+    seed: int | None = None,
     max_components: int | None = None,
     n_discriminants: int | None = None,
     uncentred: bool = False,
@@ -81,6 +81,8 @@ def sweep(
     >>> result.numbers["best"]["components"], result.numbers["best"]["accuracy"]
     (9, 0.95)
     """
+    check_dataset(data, data if test is None else test)
+    split, seed = data.split_rule(split, seed)
     options = {"n_discriminants": n_discriminants, "uncentred": uncentred}
     choices = _choices(np.ravel(methods).tolist(), np.ravel(n_neighbors).tolist(), options)
     if repeats != 1 and (test or not split):
@@ -97,6 +99,8 @@ def sweep(
             [np.arange(len(rows)) >= len(train)],
             {"train": train.name, "test": test.name},
         )
+    if (n_discriminants or 0) >= len(set(labels.tolist())):
+        raise FacerecError(f"{n_discriminants} discriminants take more labels than {data.name} has")
     work = Sweep(rows, coded(labels)[1], choices, max_components)
     curves = work.curves(tests)
 
@@ -140,7 +144,7 @@ def _choices(
             given: dict[str, Any] = {**options, "n_neighbors": k}
             choices.append(MethodChoice(method, **{n: v for n, v in given.items() if n in own}))
     if unused:
-        raise FacerecError(f"{min(unused)} is no option of {' or '.join(methods)}")
+        raise FacerecError(f"{spelled(min(unused))} is no option of {' or '.join(methods)}")
     return list(dict.fromkeys(choices))
 
 
@@ -244,7 +248,7 @@ def _add_figures(result: Result, curves: list[Curve]) -> None:
     alt = f"{counted(len(curves), 'curve')} over ℓ from 1 to {counts[-1]}."
     band = " Each band reaches one standard deviation over the splits to either side."
     caption = "The accuracy on the test images against ℓ, the number of components."
-    if any(curve.choice.definition.narrowed for curve in curves):
+    if any(curve.choice.has_pca_per_label for curve in curves):
         caption += " For subspace, each label has ℓ components of its own."
     result.add_figure("accuracy", accuracies, caption + band * has_spread, alt)
     caption = (

@@ -24,10 +24,11 @@ from facerec.subspace.sampling import random_rows
 from facerec.workflows.info import describe
 
 MOST_DOUBTS = 10
-POOR, TRIED_DIGITS = 0.8, 500  # below this held-out accuracy, another method is suggested
+POOR = 0.8  # below this held-out accuracy, another method is suggested
+TRIED_IMAGES = 500  # of a model that has no calibration to judge by
 
 
-def train(
+def train_and_save(
     choice: MethodChoice,
     data: str,
     options: dict[str, Any],
@@ -47,12 +48,12 @@ def train(
     with nullcontext() if scheduler is None else on_cluster(scheduler):
         model = fitting.train(settled, dataset, solver=solver, background=background)
     if len(model.labels) == 1 and not model.calibration.people:
-        warn(f"{dataset.name}: has the one label {model.labels[0]}, which every image will get")
+        warn(f"{dataset.name}: has the one label {model.labels[0]}, so it tells nobody apart")
     write_model(model, output)
 
     result = describe(model, str(output))
     if choice.method == "auto" or (dataset.preparation.detect and "detect" not in options):
-        result.reading.append(_what_was_chosen(settled, dataset))
+        result.reading.append(_what_was_chosen(settled, dataset, options.get("detect") is False))
     if expected := forecast(model, false_accept, dataset):
         result.numbers["expected"] = asdict(expected)
         result.headline += f" {_in_words(expected, model)}"
@@ -67,20 +68,22 @@ def train(
     return result
 
 
-def _what_was_chosen(choice: MethodChoice, dataset: Dataset) -> str:
-    preparation = dataset.preparation
+def _what_was_chosen(choice: MethodChoice, dataset: Dataset, is_finder_off: bool) -> str:
+    preparation, count = dataset.preparation, choice.n_components
+    flags = [choice.flags, *([f"-l {count}"] if count else [])]
     if preparation.detect:
-        return (
-            f"Chose {choice.method} with the face finder, for whole photos: {choice.flags} --detect"
-        )
-    what = "handwriting" if preparation.handwriting else "images that are cut out already"
-    return f"Chose {choice.method}, for {what}: {choice.flags} --kind {preparation.kind}"
+        what = " with the face finder, for whole photos"
+        flags.append("--detect")
+    else:
+        what = ", for handwriting" if preparation.handwriting else ", for the images as they are"
+        flags += [f"--kind {preparation.kind}", *(["--no-detect"] if is_finder_off else [])]
+    return f"Chose {choice.method}{what}. These flags say the same: {' '.join(flags)}"
 
 
 def _left_out_accuracy(model: Model) -> float:
     """How often a training image has the label of the nearest other one, if that can be."""
     gallery = model.gallery
-    rows = random_rows(len(gallery.codes), TRIED_DIGITS)
+    rows = random_rows(len(gallery.codes), TRIED_IMAGES)
     rows = rows[np.bincount(gallery.codes)[gallery.codes[rows]] > 1]
     if not len(rows):
         return math.nan
@@ -99,7 +102,8 @@ def _warn_of_doubts(expected: Forecast) -> None:
 def _in_words(expected: Forecast, model: Model) -> str:
     words = f"Judging by {expected.photos:,} held-out photos, expect about "
     if expected.named is None:
-        words += f"{expected.right:.0%} of new photos of these people to be named rightly."
+        words += f"{expected.right:.0%} of new photos of these people to be named rightly "
+        words += "with --always-name, and fewer without it."
     else:
         words += (
             f"{expected.named:.0%} of new photos of these people to be named rightly when "

@@ -1,5 +1,6 @@
 """What `train` and `enroll` make of a family's photos, and what they say of them."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,7 @@ def album(people):
 
 def label_of_copy(face_number):
     """The label under which the model holds this face of group.png, if it does."""
-    match = next(load_model("model").match_all("group.png"))[face_number - 1]
+    match = next(load_model("model").match_all("group.png", false_accept=None))[face_number - 1]
     return match.label if match.distance < 0.01 else None
 
 
@@ -149,3 +150,14 @@ def test_a_plain_folder_of_strangers_is_a_background(cli, people):
     assert (me["label"], "best_guess" in me) == ("me", False)
     assert (stranger["label"], stranger["best_guess"]) == (None, "me")
     assert "best guess" in Path("report/index.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("is_main", [True, False])
+def test_of_one_person_alone_the_bystander_is_not_learned(cli, album, people, is_main):
+    shutil.rmtree("album/bo")
+    faces = people[0, 6], people[6, 0]
+    save("album/ann/group.png", group := on_a_wall(*faces[:: 1 if is_main else -1]))
+    save("group.png", group)
+    cli("train", "album", "-o", "model", "--background", "none")
+    assert label_of_copy(1 if is_main else 2) == "ann"
+    assert label_of_copy(2 if is_main else 1) is None

@@ -55,3 +55,11 @@ def test_reconstructions_have_numpys_errors(cli, orl):
     assert good == {"file": "face.png", "components": [3, 50, 170], "mse": pytest.approx(expected)}
     assert (outcome.status, bad["reason"]) == (1, "unreadable")
     assert "has 170 components" in cli("reconstruct", "model", "face.png", "-l", 171).err
+
+
+def test_a_plain_folder_is_split_too(cli, photos):
+    folder = photos(*(f"faces/{label}/{at}.png" for label in "ab" for at in range(3))) / "faces"
+    cli("train", folder, "-o", "model", "--split", "first:2")
+    for command in ("predict", "reconstruct"):
+        records = cli(command, "model", folder, "--split", "first:2", "--json").json
+        assert [Path(record["file"]).name for record in records] == ["2.png", "2.png"]

@@ -75,3 +75,13 @@ def test_the_cross_validated_choice_does_not_see_the_test_labels(faces):
 def test_what_cannot_be_swept_is_refused(faces, options, cause):
     with pytest.raises(facerec.FacerecError, match=cause):
         facerec.sweep(faces, **options)
+
+
+def test_a_data_set_keeps_the_rule_that_it_was_loaded_with():
+    faces = facerec.load_dataset("orl", size=(8, 8), split="folds:3", seed=2)
+    own = facerec.sweep(faces, max_components=2).numbers
+    given = facerec.sweep(faces, split="folds:3", seed=2, max_components=2).numbers
+    assert own["splits"] == 3 and own["best"] == given["best"]
+    assert facerec.sweep(*faces.split(), max_components=2).numbers["splits"] == 1
+    with pytest.raises(facerec.FacerecError, match="give a Dataset"):
+        facerec.sweep(faces.images, faces.labels)

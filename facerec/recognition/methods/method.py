@@ -15,7 +15,7 @@ from facerec.imaging.preparation import Preparation
 from facerec.recognition.methods import METHODS
 from facerec.recognition.parts import Background, Features, Gallery, Head, Pixels
 from facerec.storage.stored_part import StoredPart
-from facerec.subspace.neighbors.search import check_search
+from facerec.subspace.neighbors.search import METRICS
 
 COUNTS = ("drop_first", "n_neighbors", "n_discriminants")
 FLAGS = {"n_neighbors": "-k", "n_discriminants": "--discriminants"}  # the others go by their names
@@ -51,14 +51,17 @@ class MethodChoice:
         for name, value in self.options.items():
             if name in COUNTS and not (isinstance(value, int) and value >= 1):
                 raise FacerecError(f"{name} is {value!r}; give a count")
-        check_search(1, 1, self.metric)
+        if self.metric not in METRICS:
+            raise FacerecError(f"the metric is {self.metric!r}; choose from {', '.join(METRICS)}")
         if self.method == "auto":
             if not self._takers():
                 raise FacerecError(f"no method has all of the options {', '.join(self.options)}")
             return
         for option in self.options.keys() - self.definition.options:
             takers = " and ".join(name for name in METHODS if option in method_named(name).options)
-            raise FacerecError(f"{option} is an option of {takers}, and not of {self.method}")
+            raise FacerecError(
+                f"{spelled(option)} is an option of {takers}, and not of {self.method}"
+            )
 
     def settled(self, dataset: Dataset, background: object = None) -> Self:
         """For "auto", the method that the options call for, or else the one that suits the images.
@@ -82,8 +85,15 @@ class MethodChoice:
     @property
     def options(self) -> dict[str, Any]:
         """Those after the method and ℓ that are not at their defaults."""
-        given = {f.name: (getattr(self, f.name), f.default) for f in fields(self)[2:]}
-        return {name: value for name, (value, default) in given.items() if value != default}
+        given = (field.name for field in fields(self) if getattr(self, field.name) != field.default)
+        return {
+            name: getattr(self, name) for name in given if name not in ("method", "n_components")
+        }
+
+    @property
+    def has_pca_per_label(self) -> bool:
+        """Then ℓ is the head's to keep, and the model's own PCA keeps its default."""
+        return self.definition.narrowed is not None
 
     @property
     def flags(self) -> str:
@@ -107,7 +117,7 @@ class Method:
     variants: Callable[[Preparation], list[dict[str, Any]]] = lambda _: []  # `compare` tries these
     stored_as: type = np.float32  # of the components
     fit_against_background: Callable[[np.ndarray, np.ndarray, Background], Head] | None = None
-    # Where ℓ is the head's to choose, PCA keeps its default, and this lowers a fitted head's ℓ.
+    # For a head with a PCA for each label: the same head with a smaller ℓ.
     narrowed: Callable[[Any, int], Head] | None = None
 
 
@@ -133,7 +143,7 @@ class Targets:
     def subset(self, rows: np.ndarray) -> Self:
         return replace(self, codes=self.codes[rows])
 
-    def gallery(self, scores: np.ndarray) -> Gallery:
+    def fit_head(self, scores: np.ndarray) -> Gallery:
         """Fit the head to the scores of these rows."""
         method, own = self.choice.definition, self.is_own
         codes = renumbered(self.codes[own])
@@ -141,17 +151,19 @@ class Targets:
             others = Background(scores[~own], self.codes[~own], self.is_bundled)
             head = method.fit_against_background(scores[own], codes, others)
             return Gallery(scores[own], codes, head)
-        if not (codes.any() or method.narrowed):  # one label leaves only the distance to judge by
+        if not (
+            codes.any() or self.choice.has_pca_per_label
+        ):  # one label leaves only the distance to judge by
             method = method_named("eigen")
         return Gallery(scores, codes, method.fit_head(self.choice, self.kind, scores, codes))
 
-    def galleries(self, scores: np.ndarray, counts: Sequence[int]) -> Iterator[Gallery]:
+    def fit_heads(self, scores: np.ndarray, counts: Sequence[int]) -> Iterator[Gallery]:
         """Fit the head for each of these values of ℓ. A gallery may use only the first scores."""
         if narrowed := self.choice.definition.narrowed:
             choice = replace(self.choice, n_components=int(max(counts)))
-            widest = replace(self, choice=choice).gallery(scores)
+            widest = replace(self, choice=choice).fit_head(scores)
             return (replace(widest, head=narrowed(widest.head, count)) for count in counts)
-        return (self.gallery(scores[:, :count]) for count in counts)
+        return (self.fit_head(scores[:, :count]) for count in counts)
 
     def answers(self, gallery: Gallery, queries: np.ndarray) -> np.ndarray:
         """The code that one of these galleries gives to each query."""
@@ -160,7 +172,7 @@ class Targets:
 
     def most_components(self, scores: np.ndarray) -> int:
         """The largest ℓ that these rows can serve."""
-        if not self.choice.definition.narrowed:
+        if not self.choice.has_pca_per_label:
             return scores.shape[1]
         return min(scores.shape[1], np.bincount(self.codes).max() - (not self.choice.uncentred))
 
@@ -172,8 +184,13 @@ class Targets:
         `scores` are those of the other rows, and `queries` those of the held ones.
         """
         rest = self.subset(~held)
-        guesses = rest.gallery(scores).guess(queries)
+        guesses = rest.fit_head(scores).guess(queries)
         return rest.codes[rest.is_own][guesses.rows], guesses.confidences
+
+
+def spelled(option: str) -> str:
+    """An option's name for a message, with its flag if that is another word."""
+    return f"{option} ({FLAGS[option]})" if option in FLAGS else option
 
 
 def _is_raw(dataset: Dataset) -> bool:

@@ -52,7 +52,7 @@ def best_count(fold_pca: Folds, targets: Targets, rows: np.ndarray) -> int | Non
 
     It is None if no label has two different rows.
     """
-    most = 1.0 if targets.choice.definition.narrowed else MOST_COMPONENTS
+    most = 1.0 if targets.choice.has_pca_per_label else MOST_COMPONENTS
     fits = [
         (targets.subset(~held), held, *fold_pca.scores(held, most))
         for held in track(fold_masks(targets.codes, rows, FOLDS), "Fitting the folds")
@@ -65,7 +65,7 @@ def best_count(fold_pca: Folds, targets: Targets, rows: np.ndarray) -> int | Non
     right = np.zeros(len(candidates), int)
     for rest, held, scores, queries in track(fits, "Choosing ℓ"):
         if scores.shape[1]:
-            for at, gallery in enumerate(rest.galleries(scores, candidates.tolist())):
+            for at, gallery in enumerate(rest.fit_heads(scores, candidates.tolist())):
                 right[at] += np.count_nonzero(rest.answers(gallery, queries) == targets.codes[held])
     best = candidates[right == right.max()]
     return int(best[len(best) // 2])
@@ -134,4 +134,4 @@ def _trials(
             if not scores.shape[1]:
                 raise FacerecError(f"{dataset.name}: all the images are the same")
             rest = replace(targets, choice=choice).subset(~held)
-            yield choice, rest.answers(rest.gallery(scores), queries)
+            yield choice, rest.answers(rest.fit_head(scores), queries)

@@ -119,7 +119,8 @@ def _refitted(model: Model, training_set: TrainingSet, calibrate: bool) -> Model
     choice = model.choice
     if choice.n_components == "auto":  # cross-validation has spoken, and it saw the real images
         bases = model.gallery.head.bases()
-        count = len(model.variances) if bases is None else bases.shape[1]
+        new_labels = len(set(training_set.labels.tolist()) - set(model.labels))
+        count = len(model.variances) + new_labels if bases is None else bases.shape[1]
         choice = replace(choice, n_components=count)
     refitted = replace(fit(choice, training_set, calibrate), network=model.network)
     return replace(refitted, choice=model.choice, label_values=_values(model, refitted.labels))
@@ -135,7 +136,7 @@ def _values(model: Model, labels: list[str]) -> dict[str, LabelValue]:
         except ValueError:
             values = {label: value for label, value in values.items() if label in labels}
             if len(values) < len(labels):
-                warn("a new label is no number, so all the model's labels now are texts")
+                warn("a new label is not of the others' type, so all the labels now are texts")
                 return {}
     return {label: values[label] for label in labels if label in values}
 

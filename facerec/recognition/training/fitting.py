@@ -91,7 +91,7 @@ def fit(choice: MethodChoice, data: TrainingSet, calibrate: bool = True) -> Mode
 
     # PCA. A count that the user gave must be met, and the method's own stops at the rank.
     wanted = _wanted_components(data, targets)
-    if choice.definition.narrowed:  # ℓ is for each label's own PCA, in the head
+    if choice.has_pca_per_label:  # ℓ is for each label's own PCA, in the head
         if choice.n_components == "auto" and isinstance(wanted, int):
             targets = replace(targets, choice=replace(choice, n_components=wanted))
         wanted = choice.definition.components[kind]
@@ -104,7 +104,7 @@ def fit(choice: MethodChoice, data: TrainingSet, calibrate: bool = True) -> Mode
 
     # Head.
     with task("Fitting the classifier"):
-        gallery = targets.gallery(subspace.scores)
+        gallery = targets.fit_head(subspace.scores)
 
     # Calibrate: how do strangers score, or how far off may a thing lie and still be a digit?
     impostors, held_out, distance_limit = Calibration.none(), None, math.inf
@@ -145,7 +145,9 @@ def _check_counts(choice: MethodChoice, labels: np.ndarray) -> None:
             "which is one fewer than the labels, and no more than the components"
         )
     most = counts.max() - (not choice.uncentred)
-    if choice.definition.narrowed and isinstance(wanted, int) and wanted > most:
+    if choice.has_pca_per_label and not most:
+        raise FacerecError(f"{choice.method} fits a PCA to each label, and none has two images")
+    if choice.has_pca_per_label and isinstance(wanted, int) and wanted > most:
         raise FacerecError(
             f"{wanted} components were asked for, but {choice.method} fits them to each label, "
             f"and no label has more than {counts.max()} images; ask for {most} at most"

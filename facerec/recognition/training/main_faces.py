@@ -7,11 +7,9 @@ from facerec.errors import FacerecError, warn
 from facerec.imaging.geometry import View
 from facerec.recognition.methods.pcanet.faces import FoldedHistograms
 from facerec.recognition.model import Model
-from facerec.subspace.blocks import unit_rows
 
 SAMPLED_FACES = 20
-CENTRING = 0.8  # not all of the mean is subtracted, since it may be the mean of this one person
-HEAD_START = 0.02  # of the most prominent face, as a cosine
+HEAD_START = 0.01  # of the most prominent face, as a cosine
 
 
 def with_likeliest_faces(dataset: Dataset, model: Model | None = None) -> Dataset:
@@ -25,12 +23,11 @@ def with_likeliest_faces(dataset: Dataset, model: Model | None = None) -> Datase
     groups = np.flatnonzero([len(views) > 1 for views in dataset.views()])
     if not len(groups):
         return dataset
-    sample = dataset.spread_sample(SAMPLED_FACES).images
-    features = FoldedHistograms.learn(sample)
-    centre = CENTRING * features(sample).mean(axis=0)
+    features = FoldedHistograms.learn(dataset.spread_sample(SAMPLED_FACES).images)
 
     def described(photo: int) -> np.ndarray:
-        return unit_rows(features(_faces(dataset, photo)) - centre)
+        """Rows of length 1. They are not centred, since the mean may be this one person."""
+        return features(_faces(dataset, photo))
 
     picks = {}
     for label in np.unique(dataset.labels[groups]):

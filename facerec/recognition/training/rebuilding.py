@@ -23,7 +23,6 @@ from facerec.subspace.pca.solvers import with_fixed_signs
 LEAST_SUPPORT = 0.9
 PENALTIES = (0, 0.06, 0.12, 0.18, 0.25, 0.37, 0.5, 0.75, 1)
 EXTRA_ERROR, MOST_EXTRA_ERROR = 0.6, 3
-FOLD_SUPPORT = 1.0  # a fold keeps the directions with this share of the last component's variance
 
 
 def rows_with(model: Model, kept: np.ndarray, new: np.ndarray) -> "RebuiltRows":
@@ -76,11 +75,14 @@ def _lasting_directions(model: Model, covariance: np.ndarray, forgotten: np.ndar
     """
     share = len(forgotten) / len(model.gallery.codes)
     excess = share * (_covariance(forgotten) - covariance)
+    # Forgetting one person after another must not wear a count of components down to nothing.
+    asked = model.choice.n_components if isinstance(model.choice.n_components, int) else 0
+    fewest = max(min(asked // 2, 2 * len(model.labels)), model.choice.drop_first + 1)
     lost, goal = _lost(model), None
     for penalty in PENALTIES:
         support, vectors = np.linalg.eigh(covariance - penalty * excess)
         count = np.count_nonzero(support >= LEAST_SUPPORT * model.variances[-1])
-        directions = vectors.T[::-1][: max(count, model.choice.drop_first + 1)]
+        directions = vectors.T[::-1][: max(count, fewest)]
         unexplained = squared_lengths(forgotten) - squared_lengths(forgotten @ directions.T)
         error = lost + unexplained.mean()
         # A model that kept every component does not lean, and needs no penalty.
@@ -144,7 +146,7 @@ class RebuiltRows:
 
     def folds(self, indices: np.ndarray) -> Folds:
         folds = ChunkedPCA(HeldRows(self._rows), "exact").folds(indices, lambda: self.take(indices))
-        return _ForgettingFolds(folds, self._of_rebuilt, FOLD_SUPPORT * self._last_variance)
+        return _ForgettingFolds(folds, self._of_rebuilt, self._last_variance)
 
     def _of_rebuilt(self, wanted: float) -> float:
         """A fraction of the images' variance, as a fraction of the rows'. A count stays."""

@@ -94,7 +94,7 @@ class Sweep:
         found = []
         for choice in self.choices:
             targets = Targets(choice, "", codes, codes.max() + 1)
-            scores, new = (train, queries) if choice.definition.narrowed else projected()
+            scores, new = (train, queries) if choice.has_pca_per_label else projected()
             most = min(targets.most_components(scores), self.most or MOST_COMPONENTS)
             if most < 1 or choice.n_neighbors > len(train):
                 raise FacerecError(
@@ -109,7 +109,7 @@ class Sweep:
             else:
                 is_slow = self.is_trial or divisions * most > MOST_FITS or len(rows) > MOST_ROWS
                 counts = _round_counts(most) if is_slow else range(1, most + 1)
-                answers = (targets.answers(each, new) for each in targets.galleries(scores, counts))
+                answers = (targets.answers(each, new) for each in targets.fit_heads(scores, counts))
             right = np.array([each == truth for each in answers])
             shares = zip(
                 right[:, :tested].mean(axis=1), right[:, tested:].mean(axis=1), strict=True

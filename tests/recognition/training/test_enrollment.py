@@ -128,3 +128,12 @@ def test_a_photo_that_is_enrolled_under_another_label_moves(faces):
         model.enroll(train.images[10:15], "renamed")
     assert model.classes_.tolist() == ["renamed", "s1", "s2", "s4"]
     assert model.predict(train.images[[0, 12]]).tolist() == ["s2", "renamed"]
+
+
+def test_forgetting_one_person_after_another_leaves_the_rest_recognised():
+    train, test = load_dataset("orl", size="23x28").split()
+    model, left = Recognizer(n_components=20, calibrate=False).fit(train), test.subset(slice(25))
+    before = model.score(left)
+    for person in range(6, 41):
+        model.forget(f"s{person}")
+    assert model.score(left) >= before - 0.01
