@@ -133,7 +133,8 @@ def test_a_photo_that_is_enrolled_under_another_label_moves(faces):
 def test_forgetting_one_person_after_another_leaves_the_rest_recognised():
     train, test = load_dataset("orl", size="23x28").split()
     model, left = Recognizer(n_components=20, calibrate=False).fit(train), test.subset(slice(25))
-    before = model.score(left)
+    before = np.sum(model.predict(left) == left.labels)
     for person in range(6, 41):
         model.forget(f"s{person}")
-    assert model.score(left) >= before - 0.01
+    assert model.n_components_ == 10
+    assert np.sum(model.predict(left) == left.labels) >= before - 1
