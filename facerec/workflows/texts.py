@@ -89,14 +89,18 @@ def enroll_texts(path: Path, data: str, selection: dict[str, Any]) -> dict[str, 
     return {"model": str(path), **counts, "unpaired_files": unpaired}
 
 
-def evaluate_texts(path: Path, data: str, selection: dict[str, Any], draw: bool) -> "Result":
-    from facerec.report.result import Result
-
-    dataset = _opened(model := read_model(path), data, selection)
-    scored = [
+def readings_of(model: Model, data: str, selection: dict[str, Any]) -> tuple[Dataset, list[Scored]]:
+    dataset = _opened(model, data, selection)
+    return dataset, [
         Scored(row, text, " ".join(writing.reading().lines))
         for row, writing, text in _writings(model, dataset, selection)
     ]
+
+
+def evaluate_texts(path: Path, data: str, selection: dict[str, Any], draw: bool) -> "Result":
+    from facerec.report.result import Result
+
+    dataset, scored = readings_of(read_model(path), data, selection)
     right = sum(each.is_right for each in scored) / len(scored)
     wrong = sum(each.is_wrong_and_sure for each in scored) / len(scored)
     result = Result("evaluate", "Evaluation", f"How well does the model {path} read {data}?")

@@ -59,9 +59,9 @@ class Hand:
 
     @classmethod
     def random(cls, rng: Generator) -> "Hand":
-        is_small = rng.random() < 0.55
+        is_small = rng.random() < 0.6
         height = rng.triangular(7, 13, 26) if is_small else 18
-        if rng.random() < (0.03 if is_small else 0.24):
+        if rng.random() < (0.04 if is_small else 0.26):
             font = _pick(FONTS, rng)
             gap = rng.uniform(0.04, 0.22) if rng.random() < 0.8 else rng.uniform(0.2, 0.8)
             return cls(is_small, height, 0.6, font, width=rng.uniform(0.8, 1.15), gap=gap)
@@ -105,7 +105,7 @@ def _text(hand: Hand, rng: Generator) -> tuple[str, str]:
     """The characters, and a label for each. The label is a space for what is to be passed over."""
     text, labels = " ", " "
     while len(labels.replace(" ", "")) < CHARACTERS:
-        if rng.random() < (0.005 if hand.is_small else 0.3 if hand.font else 0.07):
+        if rng.random() < (0.005 if hand.is_small else 0.25 if hand.font else 0.07):
             word = _word(hand, rng)
             text, labels = text + word, labels + LETTER * len(word)
         else:
@@ -124,10 +124,10 @@ def _number(hand: Hand, rng: Generator) -> str:
         return "".join(_pick(DIGITS, rng) for _ in range(_pick((1, 2, 2, 3), rng)))
 
     others = PRINTED_OTHERS if hand.font else DRAWN_OTHERS + DRAWN_LETTERS
-    other, rarity = _pick(others, rng), 0.15 if hand.is_small else 1
+    other, rarity = _pick(others, rng), 1.3 if hand.font else 0.12 if hand.is_small else 1
     number = digits() + _pick(("", "", "", digits(), "." + digits(), "," + digits()), rng)
     if rng.random() < 0.4 * rarity:
-        sign = _pick(("-", "/", "/", "+", other, other, other, other), rng)
+        sign = _pick(("-", "/", "/", "/", "+", other, other, other, other), rng)
         number += (f" {sign} " if rng.random() < 0.2 else sign) + digits()
     if rng.random() < 0.15 * rarity:
         return _pick((other, other + number, number + other, "+" + number, "." + digits()), rng)

@@ -14,7 +14,7 @@ from facerec.imaging.digits.strips import Strip
 from facerec.recognition.network import Network
 from facerec.recognition.reading.spelling import IS_POINT, spelled
 
-SURE = 0.6  # a less likely character is a question mark
+SURE = 0.62  # a less likely character is a question mark
 SIGNS = tuple(".,-/+")
 IS_DIGIT = np.char.isdigit(list(CHARACTERS))
 IS_OTHER = np.isin(list(CHARACTERS), [OTHER, LETTER])
@@ -100,7 +100,7 @@ def _prior(strip: Strip, is_cell: bool) -> np.ndarray:
     """(columns, characters): log odds from what the network cannot see."""
     prior = np.zeros((strip.ink.shape[1], len(CHARACTERS)))
     if is_cell:  # it seldom holds a word, and its point may be very faint
-        return prior + 0.5 * IS_POINT - 2 * IS_OTHER
+        return prior + 0.3 * IS_POINT - 3 * IS_OTHER
     # At a page's own size it shows which marks stand free, and which are taller than the rest.
     prior -= IS_POINT
     height = _height_of(strip.marks)

@@ -26,9 +26,9 @@ DIGITS, TRACED = (
     20_000,
     12_000,
 )  # digits for the default model, and for the made-up lines
-STEPS, LINES, RATE = 3000, 3, 0.015  # LINES in each step
+STEPS, LINES, RATE = 3600, 3, 0.015  # LINES in each step
 # For a user's pictures: the characters in a step, the rounds through them all, and the limits.
-OWN_CHARACTERS, ROUNDS, FEWEST_STEPS, MOST_STEPS, OWN_RATE = 50, 12, 40, 2000, 0.006
+OWN_CHARACTERS, ROUNDS, FEWEST_STEPS, MOST_STEPS, OWN_RATE = 50, 20, 40, 2000, 0.006
 LEAST_LOG_CHANCE = -4  # of a picture's text, for each of its characters and one more
 
 Example = tuple[Sequence[Strip], str]  # the lines of a picture, and its text with no spaces
