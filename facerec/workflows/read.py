@@ -137,7 +137,7 @@ def enlarged(image: Image.Image, box: Box | None = None, turned: int = 0) -> np.
         margin = max(4, min(box[2] - box[0], box[3] - box[1]) // 2)
         image = image.crop(_widened(box, margin, image))
     image = ImageOps.autocontrast(image.rotate(turned, expand=True))
-    return np.asarray(ImageOps.contain(image, ENLARGED_SIZE))
+    return np.asarray(ImageOps.pad(image, ENLARGED_SIZE, color=255))
 
 
 def _widened(box: Box, margin: int, image: Image.Image) -> Box:

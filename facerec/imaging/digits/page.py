@@ -67,7 +67,16 @@ class Page:
             return bool(figures) and not self.is_on_paper(joined(figures))
         # Rules and shadows make a whole page lively, but not the ground close to each digit.
         some = figures[:: len(figures) // JUDGED_FIGURES + 1]
-        return bool(np.mean([self.is_on_paper(figure) for figure in some]) < 0.7)
+        is_rough = np.median([self._roughness_round(figure) for figure in some]) > 0.4
+        return bool(is_rough or np.mean([self.is_on_paper(figure) for figure in some]) < 0.7)
+
+    def _roughness_round(self, mark: Mark) -> float:
+        """The spread of the lighter half of the pixels near a mark, as a share of its depth."""
+        reach, own = mark.length // 2, self.pixels[mark.top : mark.bottom, mark.left : mark.right]
+        top, left = max(0, mark.top - reach), max(0, mark.left - reach)
+        near = self.pixels[top : mark.bottom + reach, left : mark.right + reach]
+        low, ground, high = np.quantile(near, [0.45, 0.6, 0.9])
+        return float((high - low) / max(1, ground - np.median(own[mark.ink > 0.5])))
 
     @property
     def shows_several(self) -> bool:

@@ -16,6 +16,7 @@ from facerec.recognition.reading.spelling import IS_POINT, spelled
 
 SURE = 0.62  # a less likely character is a question mark
 SIGNS = tuple(".,-/+")
+IS_SIGN = np.isin(list(CHARACTERS), SIGNS)
 IS_DIGIT = np.char.isdigit(list(CHARACTERS))
 IS_OTHER = np.isin(list(CHARACTERS), [OTHER, LETTER])
 
@@ -143,7 +144,7 @@ def numbers_in(line: Sequence[Character], is_cell: bool) -> list[list[Character]
     """Parted at the gaps that are wide for this line. Words and stray points are left out."""
     low = BODY * max((character.mark.height for character in line), default=0)
     runs = (list(run) for _, run in groupby(line, key=lambda c: c.mark.height < low))
-    line = [c for run in runs if run[0].mark.height >= low or not _is_word(run, 3) for c in run]
+    line = [c for run in runs if run[0].mark.height >= low or not is_word(run, 3) for c in run]
     if not line:
         return []
     ends = [0, *np.flatnonzero(_are_apart(line, is_cell)) + 1, len(line)]
@@ -153,7 +154,7 @@ def numbers_in(line: Sequence[Character], is_cell: bool) -> list[list[Character]
     for number in filter(None, numbers):
         if number[0].is_point and (number[0].unsure or any(c.is_point for c in number[1:])):
             number.pop(0)
-    numbers = [n for n in numbers if not all(c.is_point for c in n) and not _is_word(n, 2)]
+    numbers = [n for n in numbers if not all(c.is_point for c in n) and not is_word(n, 2)]
     return numbers if any(c.may_be_digit for number in numbers for c in number) else []
 
 
@@ -172,7 +173,8 @@ def _are_apart(line: Sequence[Character], is_cell: bool) -> np.ndarray:
     return np.where(plain, (spare > 0.35) & (steps > 1.4 * min(step, 1.6)), spare > 0.5)
 
 
-def _is_word(characters: list[Character], fewest: int) -> bool:
+def is_word(characters: list[Character], fewest: int, share: float = 0.6) -> bool:
+    """True if more than this share of them are letters, and none is clearly a digit."""
     chances = np.array([character.chances for character in characters])
     letters = chances[:, CHARACTERS.index(LETTER)]
-    return len(letters) >= fewest and letters.mean() > 0.6 and chances[:, IS_DIGIT].max() < 0.9
+    return len(letters) >= fewest and letters.mean() > share and chances[:, IS_DIGIT].max() < 0.9

@@ -22,8 +22,10 @@ from facerec.recognition.network import Network
 from facerec.recognition.reading import DigitReading, NumberReading, PageReading
 from facerec.recognition.reading.characters import (
     IS_DIGIT,
+    IS_SIGN,
     Character,
     characters_in,
+    is_word,
     numbers_in,
 )
 from facerec.recognition.reading.teaching import Example, network_of
@@ -107,7 +109,7 @@ def writing_in(
     except NothingFoundError as error:
         raise FacerecError(f"{name}: {error}") from None
     _ask_model(model, writing)
-    if not writing.page.is_cell and writing.page.is_scene:
+    if writing.page.is_scene and (writing.legibility < LEGIBLE or len(writing.characters()) < 2):
         for character in chain(*writing.lines):
             character.chances, character.own_label = 0.4 * character.chances, None
     return writing
@@ -128,7 +130,8 @@ def _right_way_up(image: Image.Image, size: Size, network: Network) -> Writing:
 
 def _ask_model(model: Model, writing: Writing) -> None:
     """The model sees each digit larger than the network does, and may know its writer's hand."""
-    digits = [character for character in writing.characters() if character.may_be_digit]
+    numbers = (number for number in chain(*writing.numbers()) if not is_word(number, 3, 0.35))
+    digits = [character for character in chain(*numbers) if character.may_be_digit]
     if writing.page.is_cell or not digits:
         return
     scores = model.encode(np.array([view.pixels for view in writing.views(model, digits)]))[0]
@@ -141,8 +144,8 @@ def _ask_model(model: Model, writing: Writing) -> None:
     for digit, answer, near, each in zip(digits, answers, nearness, evidence, strict=True):
         if not is_digit[answer].any():
             digit.own_label = labels[answer] if near > 0 else None
-        elif digit.confidence > TRUSTED and near < COPY:
-            continue
+        elif near < COPY and (digit.confidence > TRUSTED or digit.chances @ IS_SIGN > 0.35):
+            continue  # the model knows no signs, and would take every slash for a 1
         elif digit.is_whole or near > 0:  # a straight cut may have spoilt a good digit
             digit.weigh(np.exp(each @ is_digit))
 
