@@ -14,7 +14,7 @@ from facerec.imaging.digits.strips import Strip
 from facerec.recognition.network import Network
 from facerec.recognition.reading.spelling import IS_POINT, spelled
 
-SURE = 0.62  # a less likely character is a question mark
+SURE = 0.64  # a less likely character is a question mark
 SIGNS = tuple(".,-/+")
 IS_SIGN = np.isin(list(CHARACTERS), SIGNS)
 IS_DIGIT = np.char.isdigit(list(CHARACTERS))
