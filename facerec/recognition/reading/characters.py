@@ -109,6 +109,8 @@ def _prior(strip: Strip, is_cell: bool) -> np.ndarray:
         own = prior[max(0, round(start) - 1) : round(stop) + 1]
         if mark.length < BODY * height:
             own[:, IS_POINT] = 3.7 if _may_be_point(mark, strip.marks) else -2
+            if mark.length > 2.5 * mark.pen and any(_is_tail(mark, m) for m in strip.marks):
+                own[:, IS_POINT] = -6
         elif mark.height > 1.15 * height and mark.trace < 1.5 * mark.height:
             own[:, CHARACTERS.index("/")] = 2.5
     return prior
@@ -124,10 +126,13 @@ def _may_be_point(mark: Mark, line: Sequence[Mark]) -> bool:
     digit = min(digits, key=lambda other: abs(other.middle[0] - mark.middle[0]), default=None)
     if not digit or mark.width > 0.3 * digit.height or mark.ink.sum() < 0.7 * digit.pen**2:
         return False
-    # A stroke that dips into a rule loses its end, when the rule is wiped out.
+    return not _is_tail(mark, digit) and 0.6 < (mark.middle[1] - digit.top) / digit.height < 1.25
+
+
+def _is_tail(mark: Mark, digit: Mark) -> bool:
+    """A stroke that dips into a rule loses its end, when the rule is wiped out."""
     is_beneath = digit.left <= mark.right and mark.left <= digit.right
-    is_tail = is_beneath and abs(digit.bottom - mark.bottom) <= 2
-    return not is_tail and 0.6 < (mark.middle[1] - digit.top) / digit.height < 1.25
+    return is_beneath and digit is not mark and abs(digit.bottom - mark.bottom) <= 2
 
 
 def _cut(mark: Mark, middles: np.ndarray, reach: float) -> list[Mark]:
