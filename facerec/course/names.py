@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from functools import cache
 
 MOODLE, CANVAS, ILIAS = "Moodle", "Canvas", "ILIAS"
+DATE = r"\d\d_20\d\d_|20\d\d_\d\d_"  # as in sheet_03_2025_name
 PATTERNS = {
     # First Last_123_assignsubmission_file, as a folder or before the file's own name
     MOODLE: re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)"),
     # lastfirst_LATE_123_45678_solution, where 123 is the student's number
-    CANVAS: re.compile(r"(?P<name>[^_]+)_(?i:late_)?(?P<id>\d\d+)_\d\d+_(?P<file>.+)"),
+    CANVAS: re.compile(rf"(?P<name>[^_]+)_(?i:late_)?(?!{DATE})(?P<id>\d\d+)_\d\d+_(?P<file>.+)"),
     # Last_First_login_123, as a folder
     ILIAS: re.compile(r"(?P<name>[^_]+_.+)_(?P<id>[^_]+)_\d+(?P<file>)"),
 }
@@ -40,7 +41,7 @@ class Owner:
         """What may be the student's name or login, the longest first."""
         if self.platform in (MOODLE, CANVAS):
             return [self.name]
-        fields = self.name.split("_")[:12]
+        fields = re.split("_" if self.platform else r"[-_. ]+", self.name)[:12]
         runs = [fields[start:end] for end in range(len(fields) + 1) for start in range(end)]
         if self.platform == ILIAS:
             runs = [fields[:end] for end in range(2, len(fields) + 1)]
@@ -63,4 +64,12 @@ def name_spellings(name: str) -> set[str]:
     """With the family name first or last, wherever it begins."""
     words = name.replace(",", " ").split()
     orders = (" ".join(words[at:] + words[:at]) for at in range(len(words)))
-    return {spelling for order in orders for spelling in spellings(order)}
+    return {
+        spelling for order in orders for form in _in_zips(order) for spelling in spellings(form)
+    }
+
+
+def _in_zips(name: str) -> set[str]:
+    """macOS and Linux do not mark a zip's names as UTF-8, so there é reads as ├⌐."""
+    forms = (unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
+    return {name, *(form.encode().decode("cp437") for form in forms)}

@@ -165,7 +165,7 @@ def needed_for(task: str, statements: list[Statement], given: set[str]) -> list[
                 return True
             case ast.Expr() if ast.unparse(statement.node).startswith("sys.path."):
                 return True
-            case ast.Assign() | ast.For() | ast.With() if loses(statement, functions):
+            case _ if loses(statement, functions):
                 return False  # an experiment that reuses a name, as in pca = PCA(50).fit(X)
             case ast.Expr(value=ast.Call(func=ast.Name(id=called))):
                 return any(s.binds_when_called & wanted for s in statements if called in s.binds)
@@ -180,6 +180,8 @@ def needed_for(task: str, statements: list[Statement], given: set[str]) -> list[
 
 def loses(statement: Statement, functions: set[str]) -> bool:
     """Whether it gives the name of one of the functions to something that is no function."""
+    if any(isinstance(node, ast.FunctionDef | ast.alias) for node in ast.walk(statement.node)):
+        return False
     match statement.node:
         case ast.Assign(value=ast.Name() | ast.Attribute() | ast.Lambda()):
             return False

@@ -11,6 +11,7 @@ PREAMBLES = {
     "unused ready-made": "from sklearn.decomposition import PCA\nimport facerec",
     "a reused name": "from sklearn.decomposition import PCA\npca = PCA(3).fit(np.eye(5))",
     "reused names": "decode = []\nfor encode in range(3):\n    pca = pca(np.eye(5), 2)",
+    "names lost in a block": "if True:\n    decode = 3\ndel pca",
     "a wrapped function": """
 import functools
 def decode(sign, Z, mean, W):

@@ -132,6 +132,9 @@ def roster():
         ("01stdent_101_5001_a.py", "02student_LATE_103_5002_b.py"),
         ("pca_sheet_ws_2026/student_01/a.py", "pca_sheet_ws_2026/Student 02 (st03)/x/b.py"),
         ("group 1/st01/a.py", "group 2/103/b.py"),
+        ("Sheet3 Stüdent 01/a.py", "pca-st03/b.py"),
+        ("sheet_03_2025_st01_pca/a.py", "sheet_03_2025_st03_pca/b.py"),
+        ("Stu╠êdent 01_7_assignsubmission_file/a.py", "st03/b.py"),  # as macOS zips it
     ],
 )
 def test_the_platforms_names_are_matched_to_the_roster(write, roster, names, as_zip):

@@ -15,7 +15,12 @@ _NAMES_A_SUMMARY = re.compile(rf"\b({SUMMARY_WORDS})\b", re.IGNORECASE)
 _SURELY_A_TOTAL = re.compile(r"(sub|grand)[- ]?totals?|zwischensumme|sous-total", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])id$|^id[\W_]|^(identifier|serial( n\w*\.?)?)$)|[a-z]I[Dd]$")
 # These names could also be those of a measurement: NO is a gas.
-_COUNTER = re.compile(r"(.*[\W_])?(no|nr|num|number|nummer|n[°º]|#|№|index|idx|row|obs)\.?", re.I)
+_COUNTER = re.compile(
+    r"(.*[\W_])?(no|nr|num|number|nummer|n[°º]|#|№|index|idx|row|obs)\.?"
+    r"|(case|subject|participant|patient|respondent|student|customer|sample|record|proband|probe)"
+    r"n?(id|no|nr|number|nummer)?",
+    re.IGNORECASE,
+)
 _RANK = re.compile(r"rank|rang|place|platz|position|classement", re.IGNORECASE)
 # So many rows hardly count 1, 2, 3, … by chance, in this order and in any.
 FEWEST_IN_ORDER, FEWEST_SHUFFLED = 5, 8

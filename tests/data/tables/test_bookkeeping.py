@@ -39,6 +39,11 @@ def test_an_identifier_need_not_count(read, numbers):
     assert read(with_first("customer_id", numbers)).fitted == ("a", "b", "c")
 
 
+@pytest.mark.parametrize("name", ["subject", "Case", "PATIENTID", "Probennummer"])
+def test_numbered_cases_are_set_aside_wherever_they_stand(read, name):
+    assert read(SALES.assign(**{name: SHUFFLED + 100})).fitted == ("a", "b", "c")
+
+
 def test_row_numbers_without_a_header(read):
     assert read(with_first("id", IN_ORDER), header=False).fitted == ("V2", "V3", "V4")
 
