@@ -20,13 +20,13 @@ MAX_STUDENTS = 2000  # each gets other points, of which there are about 3,900 se
 TITLE_ROWS = 20  # that may stand above the header
 # The headings of each kind of column, in lower case and without spaces, signs or accents.
 HEADINGS = {
-    "first": "firstname firstnames first givenname forename vorname vornamen",
+    "first": "firstname firstnames first givenname givennames forename vorname vornamen",
     "last": "lastname last surname familyname nachname familienname",
     "name": """fullname vollstandigername name names studentname student students studentin
         studierende participant teilnehmer teilnehmerin teilnehmende namevorname nachnamevorname""",
     "identifier": """login loginid username user benutzername anmeldename sisloginid id identifier
         idnumber idnummer studentid userid sisuserid studentnumber matrikelnummer matrikelnr matrnr
-        matriculationnumber email emailaddress emailadresse mail""",
+        matriculationnumber mtknr studentno email emailaddress emailadresse mail""",
     "language": "language lang sprache",
 }
 LANGUAGE_NAMES = {"english": "en", "englisch": "en", "german": "de", "deutsch": "de"}
@@ -128,8 +128,10 @@ def _kind_of(heading: str) -> str:
 
 def _full_name(cells: dict[str, list[str]]) -> str:
     first, last, name = (cells[kind][:1] for kind in ("first", "last", "name"))
-    if first and not last and name and first[0] not in name[0].replace(",", " ").split():
-        last = name  # beside "Vorname", "Name" is the family name
+    # Beside "Vorname" or "Surname", the column "Name" may hold only the other half.
+    words = set(" ".join(name).replace(",", " ").split())
+    if not words.issuperset(" ".join(first + last).split()):
+        first, last = first or name, last or name
     parts = first + last if first and last else name or first + last or cells["identifier"][:1]
     return " ".join(parts)
 

@@ -158,7 +158,10 @@ def _imported_files(upload: Upload) -> list[str]:
 def _works(name: str, uploads: list[Upload], roster: Roster, depth: int = 0) -> Iterator[Work]:
     """Split a folder, which may be one student's, a class's, or a folder around either."""
     owner = Owner.of(name)
-    if owner.platform == MOODLE or roster.knows(owner):
+    inside = {Owner.of(part) for upload in uploads for part in upload.place.with_suffix("").parts}
+    # The name of the class's own folder, such as CS-1001, may hold a student's number by chance.
+    holds_several = depth == 0 and len({one.name for one in map(roster.student, inside) if one}) > 1
+    if owner.platform == MOODLE or (roster.knows(owner) and not holds_several):
         yield owner, uploads
         return
     folders, files = defaultdict(list), defaultdict(list)
@@ -170,8 +173,7 @@ def _works(name: str, uploads: list[Upload], roster: Roster, depth: int = 0) -> 
             files[sender].append(replace(upload, place=original))
         elif upload.suffix in WORK:
             files[sender].append(upload)
-    names = {part for upload in uploads for part in upload.place.with_suffix("").parts}
-    has_students = any(other.file_name or roster.knows(other) for other in map(Owner.of, names))
+    has_students = any(other.file_name or roster.knows(other) for other in inside)
     with_work = [inner for inner in folders.values() if any(map(_is_work, inner))]
     loose = [upload for own in files.values() for upload in own if _is_work(upload)]
 

@@ -68,9 +68,8 @@ def _images_and_labels(
     path: Path, file: ArrayFile, roles: Roles, options: ReadOptions
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The images along the first axis, perhaps still flattened, and their labels."""
-    size = options.size
     if "" not in roles.images:
-        return _one_variable_a_label(path, file, roles.images, size)
+        return _one_variable_a_label(path, file, roles.images, options)
     variable = roles.images[""]
     if (people := _by_person(variable, roles.labels, options)) is not None:
         return _one_entry_a_person(path, variable, people, roles.labels)
@@ -78,13 +77,11 @@ def _images_and_labels(
     labels = _labels(path, roles.labels, [variable.values.shape[axis] for axis in axes])
     if labels is None and not options.per_label:
         labels = _published_labels(path, file, variable)
-    if per_label := options.per_label:
-        axes = [axis for axis in axes if variable.values.shape[axis] % per_label == 0] or axes
     if labels is not None and len(axes) > 1:
         axes = [axis for axis in axes if variable.values.shape[axis] == len(labels)]
         if not axes:
             raise FacerecError(f"{variable} does not fit {len(labels):,} labels")
-    return np.moveaxis(variable.values, _image_axis(path, file, variable, axes, size), 0), labels
+    return np.moveaxis(variable.values, _image_axis(path, file, variable, axes, options), 0), labels
 
 
 def _by_person(
@@ -147,7 +144,7 @@ def _one_entry_a_person(
 
 
 def _one_variable_a_label(
-    path: Path, file: ArrayFile, variables: dict[str, Variable], size: Size | None
+    path: Path, file: ArrayFile, variables: dict[str, Variable], options: ReadOptions
 ) -> tuple[np.ndarray, np.ndarray]:
     first, *_, last = variables.values()
     stacks = {
@@ -157,7 +154,7 @@ def _one_variable_a_label(
     axes = [axis for axis in stacks if len({stack.shape[1:] for stack in stacks[axis]}) == 1]
     if not axes:
         raise FacerecError(f"the images of {first} to {last} differ in size; see --variable")
-    chosen = stacks[_image_axis(path, file, first, axes, size)]
+    chosen = stacks[_image_axis(path, file, first, axes, options)]
     warn(f"{path}: each of {first.name} to {last.name} is one label, named by its number")
     return np.concatenate(chosen), np.repeat(labels_of(list(variables)), list(map(len, chosen)))
 
@@ -203,12 +200,12 @@ def _possible_axes(file: ArrayFile, variable: Variable) -> list[int]:
 
 
 def _image_axis(
-    path: Path, file: ArrayFile, variable: Variable, axes: list[int], size: Size | None
+    path: Path, file: ArrayFile, variable: Variable, axes: list[int], options: ReadOptions
 ) -> int:
     """The axis that counts the images. The first test that only one axis passes decides."""
     if len(axes) == 1:
         return axes[0]
-    values = variable.values
+    values, size = variable.values, options.size
     stacks = {axis: np.moveaxis(values, axis, 0) for axis in axes}
     if not file.is_matlab:
         # NumPy's custom is the first axis, so only clear evidence in the pixels overrules it.
@@ -227,7 +224,8 @@ def _image_axis(
         lambda axis: rougher_end(values) == axis,
         lambda axis: are_pictures(stacks[axis], (1, 2)),
     )
-    for test in flat_tests if values.ndim == 2 else picture_tests:
+    tests = flat_tests if values.ndim == 2 else picture_tests
+    for test in (*tests, lambda axis: len(stacks[axis]) % (options.per_label or 1) == 0):
         if len(passing := list(filter(test, axes))) == 1:
             return passing[0]
     raise FacerecError(

@@ -252,6 +252,7 @@ def _turned(
     """The fitted columns as rows. The other rows of the header become columns of text."""
     # Genes may share a name, so the first column of text names the variables even then.
     naming = [name for name, kind in table.set_aside.items() if kind in (ROW_NAMES, TEXT, DATES)]
+    naming += [name for name, kind in table.set_aside.items() if kind == ROW_NUMBERS]
     notes, first = table.notes, table.text[naming[0]] if naming else None
     names = unique_names(first or [f"V{at + 1}" for at in table.positions], "data row", notes)
     if unused := [name for name in table.set_aside if table.text[name] is not first]:

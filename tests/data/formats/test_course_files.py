@@ -303,6 +303,11 @@ def test_labels_by_position(mat, small_faces, cli, tmp_path):
         load_dataset(path, size="23x28", per_label=3)
 
 
+def test_a_wrong_count_does_not_turn_the_stack(mat, faces):
+    with pytest.raises(FacerecError, match="30 images, which is no multiple of --per-label 7"):
+        load_dataset(mat(face=faces[:30].transpose(1, 2, 0)), per_label=7)  # 112 is one
+
+
 def test_standardised_faces_of_few_people_in_a_row(mat, faces):
     small = faces[:, 8:104:4, 4:88:4].astype(float)
     small = (small - small.mean((1, 2), keepdims=True)) / small.std((1, 2), keepdims=True)

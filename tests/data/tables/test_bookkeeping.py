@@ -78,3 +78,8 @@ def test_subtotals_are_skipped_whatever_they_are_called(read, label, has_grand_t
 def test_a_company_called_total_stays(read):
     names = [*(f"firm {at}" for at in range(COUNT - 5)), "Total", *"wxyz"]
     assert read(with_first("firm", names)).row_names == names
+
+
+def test_identifiers_name_the_variables_of_a_turned_table(read):
+    genes = 7 * SHUFFLED + 1000
+    assert read(with_first("gene_id", genes), transpose=True).fitted == tuple(map(str, genes))
