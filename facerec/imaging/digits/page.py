@@ -66,9 +66,16 @@ class Page:
         if len(figures) < FEWEST_FIGURES:
             return bool(figures) and not self.is_on_paper(joined(figures))
         # Rules and shadows make a whole page lively, but not the ground close to each digit.
-        some = figures[:: len(figures) // JUDGED_FIGURES + 1]
-        is_rough = np.median([self._roughness_round(figure) for figure in some]) > 0.4
-        return bool(is_rough or np.mean([self.is_on_paper(figure) for figure in some]) < 0.7)
+        return bool(np.mean([self.is_on_paper(figure) for figure in self._some_figures()]) < 0.7)
+
+    @property
+    def is_rough(self) -> bool:
+        """True for gravel or cloth, but also for faint writing in a grainy photo."""
+        return bool(np.median([*map(self._roughness_round, self._some_figures())] or 0) > 0.4)
+
+    def _some_figures(self) -> list[Mark]:
+        figures = self.main_figures()
+        return figures[:: len(figures) // JUDGED_FIGURES + 1]
 
     def _roughness_round(self, mark: Mark) -> float:
         """The spread of the lighter half of the pixels near a mark, as a share of its depth."""

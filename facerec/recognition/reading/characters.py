@@ -15,7 +15,9 @@ from facerec.recognition.network import Network
 from facerec.recognition.reading.spelling import IS_POINT, spelled
 
 SURE = 0.64  # a less likely character is a question mark
+FLOOR = 1e-3  # no digit is ever ruled out
 SIGNS = tuple(".,-/+")
+IS_SLASH = np.isin(list(CHARACTERS), ["/"])
 IS_SIGN = np.isin(list(CHARACTERS), SIGNS)
 IS_DIGIT = np.char.isdigit(list(CHARACTERS))
 IS_OTHER = np.isin(list(CHARACTERS), [OTHER, LETTER])
@@ -63,7 +65,7 @@ class Character:
 
     def weigh(self, odds: np.ndarray) -> None:
         """Bayes' rule, for further evidence on which character it is."""
-        weighed = (self.chances + 3e-4 * IS_DIGIT) * odds
+        weighed = (self.chances + FLOOR * IS_DIGIT) * odds
         self.chances = weighed / (weighed.sum() + max(0, 1 - self.chances.sum()))
 
 
@@ -103,16 +105,17 @@ def _prior(strip: Strip, is_cell: bool) -> np.ndarray:
     if is_cell:  # it seldom holds a word, and its point may be very faint
         return prior + 0.3 * IS_POINT - 3 * IS_OTHER
     # At a page's own size it shows which marks stand free, and which are taller than the rest.
-    prior -= IS_POINT
+    prior -= 3 * IS_POINT + 1.5 * IS_SLASH
     height = _height_of(strip.marks)
+    tall = np.quantile([mark.height for mark in strip.marks], 0.75, method="lower")
     for mark, (start, stop) in zip(strip.marks, strip.spans, strict=True):
-        own = prior[max(0, round(start) - 1) : round(stop) + 1]
+        own = prior[max(0, round(start) - 3) : round(stop) + 3]
         if mark.length < BODY * height:
-            own[:, IS_POINT] = 3.7 if _may_be_point(mark, strip.marks) else -2
+            own[:, IS_POINT] = 3.7 if _may_be_point(mark, strip.marks) else -3
             if mark.length > 2.5 * mark.pen and any(_is_tail(mark, m) for m in strip.marks):
                 own[:, IS_POINT] = -6
-        elif mark.height > 1.15 * height and mark.trace < 1.5 * mark.height:
-            own[:, CHARACTERS.index("/")] = 2.5
+        elif mark.height > 1.13 * max(height, tall) and mark.trace < 1.5 * mark.height:
+            own[:, IS_SLASH] = 2.5
     return prior
 
 

@@ -33,8 +33,9 @@ from facerec.recognition.reading.teaching import Example, network_of
 LEGIBLE, GAIN = 0.85, 0.15  # a less legible page is turned, if that makes it so much more legible
 # The log odds that the model adds to a digit: for being asked, for the nearness of a training digit
 # (from 0 at the model's limit to 1), and for lagging as far behind its answer as most labels do.
-ASKED, NEAR, LAGGING = 1.8, 8, -4.2
-TRUSTED, COPY = 0.92, 0.8  # so sure a network gives way only to a training digit so near
+ASKED, NEAR, LAGGING = 3, 10, -9
+TRUSTED, SIGN = 0.92, 0.45  # so likely a 1, and so likely a sign, are not put to the model
+COPY = 0.8  # unless a training digit is so near
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,12 @@ class Writing:
         weights = chances @ IS_DIGIT + chances[:, CHARACTERS.index(OTHER)]
         weights += 0.3 * chances[:, CHARACTERS.index(LETTER)]
         return float(chances[:, IS_DIGIT].max(axis=1).sum() / (weights.sum() + 0.1))
+
+    @property
+    def is_no_writing(self) -> bool:
+        """True for a portrait or a texture. A number that reads well is none, on any ground."""
+        reads_well = self.legibility > LEGIBLE - GAIN and len(self.characters()) > 1
+        return not reads_well and (self.page.is_scene or self.page.is_rough)
 
     def numbers(self) -> list[list[list[Character]]]:
         """Line by line, without what reaches in from the picture's edge, such as a finger."""
@@ -109,7 +116,7 @@ def writing_in(
     except NothingFoundError as error:
         raise FacerecError(f"{name}: {error}") from None
     _ask_model(model, writing)
-    if writing.page.is_scene and (writing.legibility < LEGIBLE or len(writing.characters()) < 2):
+    if writing.is_no_writing:
         for character in chain(*writing.lines):
             character.chances, character.own_label = 0.4 * character.chances, None
     return writing
@@ -144,10 +151,15 @@ def _ask_model(model: Model, writing: Writing) -> None:
     for digit, answer, near, each in zip(digits, answers, nearness, evidence, strict=True):
         if not is_digit[answer].any():
             digit.own_label = labels[answer] if near > 0 else None
-        elif near < COPY and (digit.confidence > TRUSTED or digit.chances @ IS_SIGN > 0.35):
-            continue  # the model knows no signs, and would take every slash for a 1
+        elif near < COPY and _is_beyond_model(digit):
+            continue
         elif digit.is_whole or near > 0:  # a straight cut may have spoilt a good digit
             digit.weigh(np.exp(each @ is_digit))
+
+
+def _is_beyond_model(character: Character) -> bool:
+    """A model takes every slash for a 1, and many take a printed 1 for a 7."""
+    return max(character.chances[1] / TRUSTED, character.chances @ IS_SIGN / SIGN) > 1
 
 
 def check_reads(model: Model) -> None:
