@@ -35,6 +35,8 @@ LEGIBLE, GAIN = 0.85, 0.15  # a less legible page is turned, if that makes it so
 # (from 0 at the model's limit to 1), and for lagging as far behind its answer as most labels do.
 ASKED, NEAR, LAGGING = 3, 10, -9
 TRUSTED, SIGN = 0.92, 0.45  # so likely a 1, and so likely a sign, are not put to the model
+LONGEST_NUMBER = 12
+CRISP = 245  # grey levels; such a cell is no blurred photo, and its marks can be put to the model
 COPY = 0.8  # unless a training digit is so near
 
 
@@ -62,8 +64,13 @@ class Writing:
     @property
     def is_no_writing(self) -> bool:
         """True for a portrait or a texture. A number that reads well is none, on any ground."""
-        reads_well = self.legibility > LEGIBLE - GAIN and len(self.characters()) > 1
-        return not reads_well and (self.page.is_scene or self.page.is_rough)
+        if self.page.is_scene:
+            return self.legibility < LEGIBLE or not 1 < len(self.characters()) <= LONGEST_NUMBER
+        return self.legibility < LEGIBLE - GAIN and self.page.is_rough
+
+    @property
+    def is_sure(self) -> bool:
+        return bool(characters := self.characters()) and not any(c.unsure for c in characters)
 
     def numbers(self) -> list[list[list[Character]]]:
         """Line by line, without what reaches in from the picture's edge, such as a finger."""
@@ -115,6 +122,9 @@ def writing_in(
         writing = _right_way_up(image, size, network_of(model))
     except NothingFoundError as error:
         raise FacerecError(f"{name}: {error}") from None
+    if writing.page.is_cell and np.ptp(writing.page.pixels) > CRISP and not writing.is_sure:
+        marked = Writing.on(Page.of(image, size, for_reading=True), network_of(model))
+        writing = marked if len(marked.characters()) == len(writing.characters()) else writing
     _ask_model(model, writing)
     if writing.is_no_writing:
         for character in chain(*writing.lines):
