@@ -8,7 +8,7 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # Ctrl+C is not caught yet, so no time goes into importing typing
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "PCA",
