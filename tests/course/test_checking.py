@@ -87,12 +87,6 @@ def test_one_mistake_costs_one_task(failures, write, right):
     assert failures(write({"a.py": code}) / "a.py").keys() == {"encode"}
 
 
-def test_a_decode_that_calls_a_wrong_encode_passes(failures, write, right):
-    code = right.replace("(X - mean) @ components.T", "(X - X.mean(0)) @ components.T")
-    code += "\ndef decode(Z, mean, W):\n    return encode(Z, np.zeros(len(W)), W.T) + mean\n"
-    assert failures(write({"a.py": code}) / "a.py").keys() == {"encode"}
-
-
 def test_a_second_mistake_gets_its_own_hint(failures, write, right):
     code = right.replace("(X - mean) @ components.T", "None").replace(
         "axis=1)\n\n", "axis=1) * 100\n\n"

@@ -91,7 +91,7 @@ def scaling_hint() -> str:
 
 class Decode(SingleAnswerTask):
     name, parameters = "decode", "Z, mean, components"
-    builds_on = ("design_matrix", "encode")
+    # It does not build on encode, since a right encode with turned components would do this task.
     title = translatable("Decoding")
     contract = translatable(
         "Z holds scores, and has the shape (N, l). Return the rows that they stand for, as an "
