@@ -178,7 +178,7 @@ def own_threads_only() -> Iterator[None]:
     """
     token = _cores.set(cores())
     try:
-        with one_blas_thread(), threadpool_limits(1, "openmp"):
+        with one_blas_thread(), threadpool_limits(1):  # which also finds OpenMP and OpenCV
             yield
     finally:
         _cores.reset(token)
