@@ -1,5 +1,6 @@
 """Running exercises, and saving what they make."""
 
+import atexit
 import gc
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ TITLE = translatable("Principal component analysis: the exercise sheet")
 PRINT_SETTINGS = ("width", "font_size", "font")
 # These take longest. They start first, so that all the processes end at about the same time.
 LONGEST = ("noisy-mnist", "pca-is-linear", "eigendigits", "beyond-eigenfaces", "eigenfaces")
+
+atexit.register(gc.freeze)  # or each process spends half a second on garbage as it ends
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,11 @@ def run(context: Context) -> Result:
 
 def _trained(data: SplitData, count: int | None) -> dict[str, Model]:
     choices = (replace(choice, n_components=count) for choice in track(RIVALS, "Methods"))
-    models = (fitting.train(choice, data.train, calibrate=False) for choice in choices)
+    background = False if data.name == "orl" else None  # ORL cannot be its own background
+    models = (
+        fitting.train(choice, data.train, calibrate=False, background=background)
+        for choice in choices
+    )
     return {model.choice.flags.removeprefix("--method "): model for model in models}
 
 
