@@ -1,7 +1,7 @@
 """How confident a model is of strangers, found by leaving people out of the training data."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -49,6 +49,13 @@ class Calibration(StoredPart):
 
     def is_sound(self, sizes: dict[str, int]) -> bool:
         return bool((self.strangers[1] > 0).all() and (self.pairs[1] > 0).all())
+
+    def with_margin(self) -> Self:
+        """As if one more person had been left out, and had scored as high as the highest photo."""
+        values, weights = strangers = self.strangers.copy()
+        if len(values):
+            weights[values.argmax()] += weights.sum() / self.people
+        return replace(self, strangers=strangers)
 
     def supports(self, rate: float, *, of_pairs: bool = False) -> bool:
         """A new impostor beats all of n others with probability 1 / (n + 1), the least rate."""

@@ -98,7 +98,8 @@ def recalibrated(model: Model) -> Model:
     """The same model, with a calibration from what it now holds."""
     everything = np.ones(len(model.gallery.codes), bool)
     rows = rows_with(model, everything, np.empty((0, len(model.mean)), np.float32))
-    refitted = _refitted(model, _training_set(model, everything, rows), calibrate=True)
+    same = replace(model, choice=replace(model.choice, n_components=len(model.variances)))
+    refitted = _refitted(same, _training_set(model, everything, rows), calibrate=True)
     return replace(model, calibration=refitted.calibration)
 
 
@@ -123,6 +124,8 @@ def _refitted(model: Model, training_set: TrainingSet, calibrate: bool) -> Model
         count = len(model.variances) + new_labels if bases is None else bases.shape[1]
         choice = replace(choice, n_components=count)
     refitted = replace(fit(choice, training_set, calibrate), network=model.network)
+    if not training_set.background:  # rebuilt photos are poorer strangers than real ones
+        refitted = replace(refitted, calibration=refitted.calibration.with_margin())
     return replace(refitted, choice=model.choice, label_values=_values(model, refitted.labels))
 
 

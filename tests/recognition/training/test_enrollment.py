@@ -1,6 +1,7 @@
 """`forget` and `enroll`, against models that were trained on the resulting images."""
 
 import io
+import json
 import zipfile
 from pathlib import Path
 
@@ -138,3 +139,19 @@ def test_forgetting_one_person_after_another_leaves_the_rest_recognised():
         model.forget(f"s{person}")
     assert model.n_components_ == 10
     assert np.sum(model.predict(left) == left.labels) >= before - 1
+
+
+def test_a_calibration_that_an_earlier_version_left_stale_is_renewed(faces, orl, tmp_path):
+    model = Recognizer("eigen").fit(faces[0])
+    stale = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(bytes(model))) as old, zipfile.ZipFile(stale, "w") as new:
+        header = json.loads(old.read("model.json"))
+        header["calibration"]["stale"] = True
+        np.save(lax := io.BytesIO(), np.array([[-1e9] * 100, [1] * 100]))
+        changed = {"model.json": json.dumps(header), "calibration.strangers.npy": lax.getvalue()}
+        for name in old.namelist():
+            new.writestr(name, changed.get(name) or old.read(name))
+    (tmp_path / "model").write_bytes(stale.getvalue())
+    opened, strangers = load_model(tmp_path / "model"), orl[1].subset(slice(100, None))
+    assert opened.predict(faces[1]).tolist() == model.predict(faces[1]).tolist()
+    assert np.mean([match.label is not None for match in opened.match(strangers)]) <= 0.1
