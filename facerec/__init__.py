@@ -35,7 +35,8 @@ if TYPE_CHECKING:
     from facerec.data.dataset import Dataset
     from facerec.data.loading import load_dataset
     from facerec.errors import FacerecError, FacerecWarning
-    from facerec.recognition.recognizer import Recognizer, load_model, save_model
+    from facerec.recognition.recognizer import Recognizer
+    from facerec.recognition.saving import load_model, save_model
     from facerec.subspace.denoising.denoiser import Denoiser
     from facerec.subspace.neighbors.classifier import NeighborClassifier
     from facerec.subspace.neighbors.sweep import accuracy_by_components
@@ -50,8 +51,8 @@ else:
         "FacerecError": "errors",
         "FacerecWarning": "errors",
         "Recognizer": "recognition.recognizer",
-        "load_model": "recognition.recognizer",
-        "save_model": "recognition.recognizer",
+        "load_model": "recognition.saving",
+        "save_model": "recognition.saving",
         "Denoiser": "subspace.denoising.denoiser",
         "NeighborClassifier": "subspace.neighbors.classifier",
         "accuracy_by_components": "subspace.neighbors.sweep",
