@@ -71,12 +71,11 @@ class Split:
             splitter = splitters.StratifiedShuffleSplit(
                 repeats, train_size=self.amount, random_state=seed
             )
+        elif self.way == "first":
+            return [_past_first(codes, np.arange(len(codes)), self.amount)]
         else:  # scikit-learn has no splitter that takes the same count of every label
             rng, count = np.random.default_rng(seed), self.amount
-            orders = [rng.permutation(len(codes)) for _ in range(repeats)]
-            if self.way == "first":
-                orders = [np.arange(len(codes))]
-            return [_past_first(codes, order, count) for order in orders]
+            return [_past_first(codes, rng.permutation(len(codes)), count) for _ in range(repeats)]
         try:
             # A label with fewer images than folds is missing from some test sets, which is fine.
             with warnings.catch_warnings(action="ignore", category=UserWarning):

@@ -227,8 +227,8 @@ def _add_figures(result: Result, curves: list[Curve]) -> None:
 
     def accuracies() -> Any:
         ax = figures.curves(counts, series("accuracy"), ylabel="accuracy", percent=True, ax=blank())
-        for line, spread in zip(ax.lines, series("spread").values(), strict=True):
-            if has_spread:
+        if has_spread:
+            for line, spread in zip(ax.lines, series("spread").values(), strict=True):
                 middle = np.asarray(line.get_ydata())
                 ends = (middle - spread).clip(min=0), (middle + spread).clip(max=1)
                 ax.fill_between(counts, *ends, color=line.get_color(), alpha=0.15, lw=0)

@@ -58,7 +58,8 @@ def _doubtful(model: Model, held_out: HeldOut, dataset: Dataset) -> list[dict[st
     codes, counts = model.gallery.codes[photos], np.bincount(model.gallery.codes)
     if (is_right := guesses == codes).mean() < TRUSTED_ACCURACY:
         return []
-    is_other = ~is_right & (counts[codes] >= TRUSTED_PHOTOS)
+    is_trusted = counts[codes] >= TRUSTED_PHOTOS
+    is_other = ~is_right & is_trusted
     if not model.features.are_pixels:
         is_other &= confidences > np.quantile(confidences[is_right], SURER_THAN)
     elif (is_other := is_other & (confidences > _threshold(model, 0.3))).any():
@@ -75,7 +76,7 @@ def _doubtful(model: Model, held_out: HeldOut, dataset: Dataset) -> list[dict[st
             "label": model.labels[codes[at]],
             "looks_like": model.labels[guesses[at]] if is_other[at] else None,
         }
-        for at in np.flatnonzero((is_other | is_nobody) & (counts[codes] >= TRUSTED_PHOTOS))
+        for at in np.flatnonzero(is_other | (is_nobody & is_trusted))
     ]
 
 
